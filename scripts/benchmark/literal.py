@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from relcf.backends.embedding.encoder import Vectors
+from relcf.backends.embedding.vectors import Vectors
 from relcf.methods.covered.nodes import Node
 from relcf.methods.covered.search import Thresholds
 

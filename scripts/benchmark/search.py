@@ -8,7 +8,8 @@ from pathlib import Path
 
 from relcf._support.files import default_cache_dir
 from relcf.backends.embedding import Precision
-from relcf.backends.embedding.encoder import Encoder, Vectors
+from relcf.backends.embedding.encoder import Encoder
+from relcf.backends.embedding.vectors import Vectors
 from relcf.methods.covered.nodes import Node, nodes_of
 from relcf.methods.covered.pool import thresholds_for
 from relcf.methods.covered.search import Index, Thresholds, on_one_thread
@@ -62,4 +63,5 @@ def _embedded(pool: list[Node], precision: Precision) -> tuple[Vectors, Threshol
 def _best(pool: list[Node], vectors: Vectors, thresholds: Thresholds) -> dict[Node, list[Node]]:
     with on_one_thread():
         index = Index(pool, vectors)
-        return {node: [c.donor for c in islice(index.alternatives(node, thresholds), _SETTINGS.best)] for node in pool}
+        best = {node: islice(index.alternatives(node, thresholds), _SETTINGS.best) for node in pool}
+        return {node: [pool[match.place] for match in best.pop(node)] for node in pool}

@@ -71,27 +71,38 @@ class Document:
     def __post_init__(self) -> None:
         if self.text is not None and _unspaced([self.text]) != _unspaced(map("".join, self.sentences)):
             object.__setattr__(self, "text", None)
+        self._check_mentions(len(self.sentences))
+        self._check_triples(len(self.sentences), len(self.entities))
+
+    def _check_mentions(self, sentences: int) -> None:
         for e, entity in enumerate(self.entities):
             if not entity:
                 raise InvalidRecord(f"vertexSet[{e}]", "the entity has no mentions")
             for m, mention in enumerate(entity):
-                _require_index(f"vertexSet[{e}][{m}].sent_id", mention.sentence, len(self.sentences), "sentences")
-                length = len(self.sentences[mention.sentence])
-                _require_span(f"vertexSet[{e}][{m}].pos", mention.start, mention.end, length, "words")
+                if not 0 <= mention.sentence < sentences:
+                    raise _bad_index(f"vertexSet[{e}][{m}].sent_id", mention.sentence, sentences, "sentences")
+                if not 0 <= mention.start < mention.end <= (length := len(self.sentences[mention.sentence])):
+                    raise _bad_span(f"vertexSet[{e}][{m}].pos", mention.start, mention.end, length, "words")
+
+    def _check_triples(self, sentences: int, entities: int) -> None:
         for t, triple in enumerate(self.triples or ()):
-            _require_index(f"labels[{t}].h", triple.head, len(self.entities), "entities")
-            _require_index(f"labels[{t}].t", triple.tail, len(self.entities), "entities")
+            if not 0 <= triple.head < entities:
+                raise _bad_index(f"labels[{t}].h", triple.head, entities, "entities")
+            if not 0 <= triple.tail < entities:
+                raise _bad_index(f"labels[{t}].t", triple.tail, entities, "entities")
             if not triple.relation.strip():
                 raise InvalidRecord(f"labels[{t}].r", "the relation is blank")
             for sentence in triple.evidence:
-                _require_index(f"labels[{t}].evidence", sentence, len(self.sentences), "sentences")
+                if not 0 <= sentence < sentences:
+                    raise _bad_index(f"labels[{t}].evidence", sentence, sentences, "sentences")
 
     def words(self, mention: Mention) -> tuple[str, ...]:
         return self.sentences[mention.sentence][mention.start : mention.end]
 
     def holds(self, mention: Mention) -> bool:
         """Whether the mention's span spells its name, spaces aside."""
-        return _unspaced(self.words(mention)) == _unspaced([mention.name])
+        words = self.words(mention)
+        return " ".join(words) == mention.name or _unspaced(words) == _unspaced([mention.name])
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,8 +125,9 @@ class Sentence:
     relation: str | None
 
     def __post_init__(self) -> None:
-        _require_span("e1", self.head.start, self.head.end, len(self.text), "characters")
-        _require_span("e2", self.tail.start, self.tail.end, len(self.text), "characters")
+        for name, span in (("e1", self.head), ("e2", self.tail)):
+            if not 0 <= span.start < span.end <= len(self.text):
+                raise _bad_span(name, span.start, span.end, len(self.text), "characters")
         if tag := _TAG.search(self.text):
             raise InvalidRecord("sentence", f"{tag[0]} stands in the text itself")
 
@@ -155,11 +167,9 @@ def _unspaced(parts: Iterable[str]) -> str:
     return "".join("".join(parts).split())
 
 
-def _require_index(field: str, index: int, count: int, things: str) -> None:
-    if not 0 <= index < count:
-        raise InvalidRecord(field, f"{index} is out of range: there are {count} {things}, counted from 0")
+def _bad_index(field: str, index: int, count: int, things: str) -> InvalidRecord:
+    return InvalidRecord(field, f"{index} is out of range: there are {count} {things}, counted from 0")
 
 
-def _require_span(field: str, start: int, end: int, length: int, units: str) -> None:
-    if not 0 <= start < end <= length:
-        raise InvalidRecord(field, f"[{start}, {end}] is empty or out of range: the sentence has {length} {units}")
+def _bad_span(field: str, start: int, end: int, length: int, units: str) -> InvalidRecord:
+    return InvalidRecord(field, f"[{start}, {end}] is empty or out of range: the sentence has {length} {units}")

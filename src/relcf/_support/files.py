@@ -13,6 +13,9 @@ from pathlib import Path
 
 from relcf.errors import RelcfError
 
+# The cache's folder for the finished blocks of a stopped build.
+BLOCKS = "blocks"
+
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or write to another disk.",
     errno.EDQUOT: "Free some space, or write to another disk.",

@@ -32,7 +32,7 @@ _TIMEOUT = timedelta(days=7)
 _DIED = "A worker process died. If it ran out of memory, OMP_NUM_THREADS=1 builds without workers."
 _PEER_DIED = (
     "Another process of the launch has stopped or cannot be reached, so this one stops too. Its own output has the "
-    "cause. Launch them all again: what they embedded is in their caches."
+    "cause. Launch them all again: what they finished is in their caches."
 )
 
 

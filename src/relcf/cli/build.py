@@ -42,6 +42,7 @@ def build(
     ] = None,
     variants: Annotated[int | None, Option(help="Counterfactuals for each training row.")] = None,
     encoder: Annotated[str | None, Option(help="COVERED: a sentence-transformers model.")] = None,
+    search: Annotated[str | None, Option(help="COVERED: auto, exact, or index for a FAISS shortlist.")] = None,
     precision: Annotated[str | None, Option(help="COVERED: auto, float32, float16 or int8.")] = None,
     names: Annotated[
         str | None, Option(help="COVERED: auto, corpus, invented, or a table with the columns name and type.")

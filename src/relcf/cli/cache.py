@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from relcf._support.files import default_cache_dir
+from relcf._support.files import BLOCKS, default_cache_dir
 from relcf.errors import RelcfError, suggest
 
 
 def cache(
-    clear: Annotated[bool, Option("--clear", help="Delete the embeddings. An LLM's replies are kept.")] = False,
+    clear: Annotated[bool, Option("--clear", help="Delete embeddings and blocks, but no LLM's replies.")] = False,
     encoder: Annotated[str | None, Option(help="Only this encoder's embeddings.")] = None,
     cache_dir: Annotated[Path | None, Option(help="Where embeddings and replies are kept.")] = None,
 ) -> None:
@@ -29,6 +29,11 @@ def cache(
             file.path.unlink(missing_ok=True)
         about = " ".join(filter(None, (file.model, (file.revision or "")[-8:], file.precision, file.device)))
         typer.echo(f"  {_megabytes(file.size)}{file.texts:>12,} texts  {about}")
+    if blocks := [] if encoder else list((folder / BLOCKS).glob(f"v[0-9]-{'[0-9a-f]' * 24}-*.json.gz")):
+        size = _megabytes(sum(block.stat().st_size for block in blocks))
+        typer.echo(f"  {size}{len(blocks):>12,} finished blocks of stopped builds")
+        for block in blocks if clear else ():
+            block.unlink(missing_ok=True)
     caches = [*folder.glob("replies*.sqlite"), *folder.glob("audit-*/replies*.sqlite")]
     for replies in () if clear or encoder else sorted(caches):
         name = replies.relative_to(folder)

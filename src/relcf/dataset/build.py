@@ -145,7 +145,10 @@ class Job:
             manifest = self._manifest(final, writer or self._sentence_writer(final, store))
             return _with_judgement(manifest, judgement, names) if judgement else manifest
 
-        return parallel.from_main(finish)
+        manifest = parallel.from_main(finish)
+        for path in generated.checkpoints:
+            path.unlink(missing_ok=True)
+        return manifest
 
     def _inputs(self) -> dict[str, object]:
         """What decides the rows, under names that a message can use."""
@@ -201,7 +204,8 @@ def _with_judgement(manifest: Manifest, judgement: Judgement, relation_names: di
 
 
 def _sentences(corpora: Mapping[str, Corpus]) -> list[Sentence]:
-    return [record for corpus in corpora.values() for record in corpus.records if isinstance(record, Sentence)]
+    of_sentences = (corpus for corpus in corpora.values() if isinstance(corpus.records[0], Sentence))
+    return [cast(Sentence, record) for corpus in of_sentences for record in corpus.records]
 
 
 def _require_counterfactuals(generated: Generated) -> None:

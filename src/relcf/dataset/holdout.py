@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from relcf._support.spool import selected
 from relcf.errors import RelcfError, get_logger, quoted
 from relcf.formats import Corpus
 from relcf.records import Document, Record
@@ -42,7 +43,7 @@ def hold_out(corpora: Mapping[str, Corpus], share: float, seed: object) -> dict[
 
 
 def _part(corpus: Corpus, positions: Sequence[int]) -> Corpus:
-    return replace(corpus, records=tuple(corpus.records[i] for i in positions), pairing=())
+    return replace(corpus, records=selected(corpus.records, positions), pairing=())
 
 
 def _groups(corpus: Corpus) -> list[list[int]]:

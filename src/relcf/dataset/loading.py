@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from typing import Any, Literal
 from relcf import formats
 from relcf._support.hub_token import has_token
 from relcf._support.progress import without_datasets_bars
+from relcf._support.spool import Spool, by_position, is_on_disk, selected
 from relcf.dataset.manifest import CARD, MANIFEST, Manifest
 from relcf.dataset.release import Release
 from relcf.dataset.result import BuildResult, Result
@@ -45,6 +46,7 @@ _UNREMARKED = {
 _TITLE_MARK, _ID_MARK = re.compile(r" ### \d+\Z"), re.compile(r"-cf\d+\Z")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _TIMEOUT = 15
+_BATCH = 256
 
 DatasetSource = str | Path | Mapping[str, Rows] | Result | BuildResult
 
@@ -111,8 +113,8 @@ class Split:
 
     source: Source
     name: str
-    records: tuple[Record, ...]
-    links: tuple[Link, ...]
+    records: Sequence[Record]
+    links: Sequence[Link]
     labels: tuple[str, ...] | None = None
     skipped: tuple[int, ...] = ()
 
@@ -133,7 +135,7 @@ class Split:
 
     @classmethod
     def from_rows(
-        cls, rows: Sequence[Mapping[str, Any]], source: Source, name: str, *, labels: Sequence[str] | None = None
+        cls, rows: Iterable[Mapping[str, Any]], source: Source, name: str, *, labels: Sequence[str] | None = None
     ) -> "Split":
         """Read the plain rows of a built dataset, whose class ids `labels` names."""
         corpus = formats.read_rows(rows, name=f"{source.name} ({name})" if name else source.name, labels=labels)
@@ -164,12 +166,15 @@ class Split:
         return hashlib.sha256(json.dumps(self.supported).encode()).hexdigest() if marked else None
 
     @cached_property
-    def text(self) -> tuple[str, ...]:
+    def text(self) -> Sequence[str]:
         """Each row as one readable string: a document's `text`, or else its words, and a sentence with its tags."""
-        return tuple(
-            link.text or r.text or join_words(chain(*r.sentences)) if isinstance(r, Document) else r.tagged
-            for r, link in zip(self.records, self.links, strict=True)
-        )
+
+        def text(row: int) -> str:
+            if not isinstance(record := self.records[row], Document):
+                return record.tagged
+            return self.links[row].text or record.text or join_words(chain(*record.sentences))
+
+        return by_position(text, self.records)
 
     @cached_property
     def sha256(self) -> str:
@@ -194,10 +199,10 @@ class Split:
         return self.labels or (SEMEVAL_LABELS if set(self.relations) <= set(SEMEVAL_LABELS) else None)
 
     def select(self, rows: Sequence[int]) -> "Split":
-        return replace(self, records=tuple(self.records[r] for r in rows), links=tuple(self.links[r] for r in rows))
+        return replace(self, records=selected(self.records, rows), links=selected(self.links, rows))
 
-    def factual_records(self) -> list[Record]:
-        return [record for record, link in zip(self.records, self.links, strict=True) if not link.is_counterfactual]
+    def factual_records(self) -> Sequence[Record]:
+        return selected(self.records, [row for row, link in enumerate(self.links) if not link.is_counterfactual])
 
     def require_labels(self) -> None:
         bare = [r for r in self.records if (r.triples if isinstance(r, Document) else r.relation) is None]
@@ -253,7 +258,8 @@ class Data(Source):
             raise RelcfError(f"{self.name} has no split {name!r}. Choose from: {', '.join(self.tables)}.")
         table, source = _head(self.tables[name], limit), Source(self.name, self.config, self.revision, self.sample)
         if self.built and not skip_invalid:  # Its rows are plain, so they take the quick way.
-            return Split.from_rows(table.with_format("arrow")[:].to_pylist(), source, name, labels=self.labels)
+            rows = (row for batch in table.with_format("arrow").iter(_BATCH) for row in batch.to_pylist())
+            return Split.from_rows(rows, source, name, labels=self.labels)
         split = Split.from_file(table, name=f"{self.name} ({name})", raise_limits=inf, skip_invalid=skip_invalid)
         return replace(split, source=source, name=name, records=split.records[:limit], links=split.links[:limit])
 
@@ -329,8 +335,16 @@ def _vet(corpus: Corpus, skip_invalid: bool) -> None:
             logger.warning(f"{'Skipped ' if first.invalid else ''}{first}{others}")
 
 
-def _links(corpus: Corpus) -> tuple[Link, ...]:
-    links, by_key = [], {key(record): record for record in corpus.records}
+def _links(corpus: Corpus) -> Sequence[Link]:
+    def link(values: list[Any]) -> Link:
+        return Link(*(tuple(value) if isinstance(value, list) else value for value in values))  # type: ignore[arg-type]
+
+    links = _read_links(corpus)
+    return Spool(lambda link: list(vars(link).values()), link).of(links) if is_on_disk(corpus.records) else tuple(links)
+
+
+def _read_links(corpus: Corpus) -> Iterator[Link]:
+    by_key = {key(record): row for row, record in enumerate(corpus.records)}
     for position, (record, row) in enumerate(zip(corpus.records, corpus.pairing, strict=True)):
         try:
             link = Link.of(record, Field(row), position)
@@ -338,10 +352,9 @@ def _links(corpus: Corpus) -> tuple[Link, ...]:
             raise RelcfError(f"{corpus.name}: {key(record)!r}: {error}. Fix the column, or remove it.") from error
         # A source may have such marks of its own, so one counts only beside a row with the same text round the names.
         original = by_key.get(unmarked(record) or "") if link.is_counterfactual is None else None
-        if original and shared_text(original, record) == 1:
+        if original is not None and shared_text(corpus.records[original], record) == 1:
             link = replace(link, is_counterfactual=True, position=None)
-        links.append(link)
-    return tuple(links)
+        yield link
 
 
 def _default_config(manifest: Manifest) -> str:

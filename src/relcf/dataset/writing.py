@@ -5,8 +5,8 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
-from itertools import groupby
-from typing import Any, NamedTuple, cast
+from itertools import groupby, islice
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,7 +14,6 @@ import pyarrow.parquet as pq
 from relcf.dataset.manifest import Counts, File
 from relcf.methods.counterfactuals import Counterfactual, Generated, Origin, Reject
 from relcf.methods.rows import Row, RowMaker, UniqueTitles
-from relcf.records import Document
 
 SHARD_ROWS = 5000
 _GROUP_ROWS = 1000
@@ -83,7 +82,7 @@ class DataWriter:
         self._titles: dict[str, UniqueTitles] = {}
         self._changed: dict[str, Counter[bool]] = defaultdict(Counter)
         self.kept: Counter[str] = Counter()
-        self._table([])  # Arrow imports pandas for its first table: once now, and not again in every worker.
+        pa.array([])  # Arrow imports pandas for its first array: once now, and not again in every worker.
 
     def pack(self, kept: Sequence[Counterfactual]) -> dict[str, Packed]:
         """A table for each split. Tables are quick to send from one process to another."""
@@ -131,8 +130,7 @@ class DataWriter:
 
     def _with_unique_titles(self, split: str, table: pa.Table) -> pa.Table:
         if split not in self._titles:
-            originals = self._rows.splits[Origin.of(split, 0).split]
-            self._titles[split] = UniqueTitles(cast(Sequence[Document], originals))
+            self._titles[split] = UniqueTitles(self._rows.keys[Origin.of(split, 0).split])
         titles = map(self._titles[split], table["title"].to_pylist(), table["original_doc_id"].to_pylist())
         return table.set_column(_DOCUMENTS.get_field_index("title"), "title", pa.array(titles, _TEXT))
 
@@ -144,12 +142,15 @@ class DataWriter:
 
     def _reject_row(self, reject: Reject) -> Row:
         row = asdict(reject)
-        return row.pop("origin") | {"id": self._rows.factual(reject.origin.split, reject.origin.position)["id"]} | row
+        return row.pop("origin") | {"id": self._rows.id(reject.origin.split, reject.origin.position)} | row
 
     def _table(self, rows: Iterable[Row]) -> pa.Table:
         if (labels := self._labels) is not None:
             rows = (row | {"relation": labels.index(row["relation"])} for row in rows)
-        return pa.Table.from_pylist(list(rows), self._schema)
+        # A few rows at a time: as Python's objects they take ten times the memory.
+        rows = iter(rows)
+        batches = iter(lambda: list(islice(rows, _GROUP_ROWS)), [])
+        return pa.Table.from_batches((pa.RecordBatch.from_pylist(part, self._schema) for part in batches), self._schema)
 
     def _flush(self, split: str, table: pa.Table) -> None:
         self._written[split].append(self._parquet(f"cf-{split.removesuffix('_cf')}", table))

@@ -1,10 +1,13 @@
 """What is odd about a corpus's valid records, alone and beside other splits. Spellings and repeated ids are fixed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from hashlib import sha256
+from typing import cast
 
+from relcf._support.spool import each
 from relcf._support.text import plain_key
 from relcf.errors import RelcfError, quoted
 from relcf.formats.corpus import UNTITLED, WHOLE_FILE, Context, Corpus, Problem, named
@@ -13,16 +16,45 @@ from relcf.formats.spelling import WIKIDATA_PROPERTY, relations_of, respell, res
 from relcf.labels import SEMEVAL_LABELS
 from relcf.records import Document, Entity, Record, Sentence, Span, join_words
 
-Placed = list[tuple[str, Record]]
+
+def check_records(records: Sequence[Record], places: Sequence[str], context: Context) -> Sequence[Record]:
+    """The records, which stand at these places, as a corpus holds them."""
+    records = _with_one_spelling(records, places, context)
+    if records and isinstance(records[0], Sentence):
+        records = tuple(_with_unique_ids(cast(Sequence[Sentence], records), places, context))
+    labels, unlabelled = _check_each(records, places, context)
+    if records and not any(isinstance(record, Sentence) or record.entities for record in records):
+        message = "no document has entities, and relations are only found between the entities that are given"
+        context.warn("no entities at all", message, place=WHOLE_FILE)
+    if context.layout != "brat":  # Its relations may well link events, which are left out.
+        _require_most_relations(labels.counts.total(), context)
+    _warn_of_unread_labels(records, unlabelled, context)
+    _warn_of_unknown_labels(labels, context)
+    if context.layout in ("tacred", "dygie"):
+        _warn_of_exclusive_ends(records, context)
+    return records
 
 
-def check_records(placed: Placed, layout: str, context: Context) -> tuple[Record, ...]:
-    """The records, each given with its place, as a corpus holds them."""
-    placed = _with_unique_ids(_with_one_spelling(placed, context), context)
-    records = tuple(record for _, record in placed)
+class _Census:
+    """How often each name stands, and where it first does."""
+
+    def __init__(self) -> None:
+        self.counts, self.first_places = Counter[str](), dict[str, str]()
+
+    def add(self, names: list[str], place: str) -> None:
+        self.counts.update(names)
+        self.first_places |= dict.fromkeys(set(names).difference(self.first_places), place)
+
+
+def _check_each(records: Sequence[Record], places: Sequence[str], context: Context) -> tuple[_Census, list[str]]:
+    """Warn of each record's oddities. Return the labels, and the places of the records without any."""
     titles: dict[str, str] = {}
     pairs: dict[tuple[str, Span, Span], tuple[str, str]] = {}
-    for place, record in placed:
+    labels, unlabelled = _Census(), []
+    for place, record in zip(places, records, strict=True):
+        labels.add(relations_of(record), place)
+        if (record.triples if isinstance(record, Document) else record.relation) is None:
+            unlabelled.append(place)
         oddities = _document_oddities(record) if isinstance(record, Document) else _sentence_oddities(record)
         for kind, field, message in oddities:
             context.warn(kind, message, field=field, place=place)
@@ -34,21 +66,11 @@ def check_records(placed: Placed, layout: str, context: Context) -> tuple[Record
             if label != record.relation:
                 message = f"it is {quoted(record.relation)}, but the same text and pair are {quoted(label)} in {first}"
                 context.warn("conflicting labels", message, place=place)
-    if titles and not any(record.entities for record in records if isinstance(record, Document)):
-        message = "no document has entities, and relations are only found between the entities that are given"
-        context.warn("no entities at all", message, place=WHOLE_FILE)
-    if layout != "brat":  # Its relations may well link events, which are left out.
-        _require_most_relations(records, context)
-    _warn_of_unread_labels(placed, context)
-    _warn_of_unknown_labels(placed, context)
-    if layout in ("tacred", "dygie"):
-        _warn_of_exclusive_ends(records, context)
-    return records
+    return labels, unlabelled
 
 
-def _require_most_relations(records: Sequence[Record], context: Context) -> None:
-    lost = [problem for problem in context.problems if problem.kind == "relation left out"]
-    if lost and len(lost) > (kept := sum(len(relations_of(record)) for record in records)):
+def _require_most_relations(kept: int, context: Context) -> None:
+    if len(lost := [problem for problem in context.problems if problem.kind == "relation left out"]) > kept:
         raise RelcfError(
             f"{context.file}: {len(lost):,} of its {len(lost) + kept:,} relations cannot be read. The first is in "
             f"{lost[0].place}: {lost[0].message}. Give each relation a label, and ends that the file marks."
@@ -108,53 +130,50 @@ def _sentence_oddities(sentence: Sentence) -> Iterator[tuple[str, str, str]]:
         yield "overlapping entities", "", f"{quoted(sentence.name(head))} overlaps {quoted(sentence.name(tail))}"
 
 
-def _with_one_spelling(placed: Placed, context: Context) -> Placed:
-    changes = []
-    for names_of, declared in ((relations_of, context.labels or ()), (types_of, ())):
-        counts, first_places = _census(placed, names_of)
-        changes.append(respellings(counts, declared))
+def _with_one_spelling(records: Sequence[Record], places: Sequence[str], context: Context) -> Sequence[Record]:
+    relations, types, changes = _Census(), _Census(), []
+    for place, record in zip(places, records, strict=True):
+        relations.add(relations_of(record), place)
+        types.add(types_of(record), place)
+    for census, declared in ((relations, context.labels or ()), (types, ())):
+        changes.append(respellings(census.counts, declared))
         for name, right in changes[-1].items():
-            message = f"{quoted(name)} was read as {quoted(right)} ({counts[name]:,} in all)"
-            context.warn("respelt label", message, place=first_places[name])
-    return [(place, respell(record, *changes)) for place, record in placed]
+            message = f"{quoted(name)} was read as {quoted(right)} ({census.counts[name]:,} in all)"
+            context.warn("respelt label", message, place=census.first_places[name])
+    return each(lambda record: respell(record, *changes), records)
 
 
-def _with_unique_ids(placed: Placed, context: Context) -> Placed:
-    taken = {record.id for _, record in placed if isinstance(record, Sentence)}
-    uses: Counter[str] = Counter()
-    unique = []
-    for place, record in placed:
-        if isinstance(record, Sentence):
-            uses[record.id] += 1
-            if uses[record.id] > 1:
-                while (id := f"{record.id}-{uses[record.id]}") in taken:
-                    uses[record.id] += 1
-                taken.add(id)
-                context.warn("repeated id", f"an earlier sentence has it, so this one is {quoted(id)}", place=place)
-                record = replace(record, id=id)
-        unique.append((place, record))
-    return unique
+def _with_unique_ids(sentences: Sequence[Sentence], places: Sequence[str], context: Context) -> Iterator[Sentence]:
+    taken, uses = {sentence.id for sentence in sentences}, Counter[str]()
+    for place, sentence in zip(places, sentences, strict=True):
+        uses[sentence.id] += 1
+        if uses[sentence.id] > 1:
+            while (id := f"{sentence.id}-{uses[sentence.id]}") in taken:
+                uses[sentence.id] += 1
+            taken.add(id)
+            context.warn("repeated id", f"an earlier sentence has it, so this one is {quoted(id)}", place=place)
+            sentence = replace(sentence, id=id)
+        yield sentence
 
 
-def _warn_of_unread_labels(placed: Placed, context: Context) -> None:
-    missing = [place for place, r in placed if (r.triples if isinstance(r, Document) else r.relation) is None]
-    if missing and len(missing) == len(placed):
+def _warn_of_unread_labels(records: Sequence[Record], missing: Sequence[str], context: Context) -> None:
+    if missing and len(missing) == len(records):
         message = "no record has a `relation` or `labels`, so the file can be predicted on but not built from"
         if context.unread:
             message += f". If one of its fields holds labels, rename it: {quoted(list(context.unread))}"
         context.warn("missing labels", message, place=WHOLE_FILE)
         return
     columns = [name for name in context.unread if plain_key(name) in map(plain_key, COLUMNS["relation"])]
-    if columns and any(isinstance(record, Sentence) for _, record in placed):
+    if columns and any(isinstance(record, Sentence) for record in records[:1]):
         message = f"{quoted(columns)} was not read, since another column has the label. Rename the wrong one"
         context.warn("several label columns", message, place=WHOLE_FILE)
     for place in missing:
         context.warn("missing labels", "it is unlabelled, which is not the same as having no relation", place=place)
 
 
-def _warn_of_unknown_labels(placed: Placed, context: Context) -> None:
+def _warn_of_unknown_labels(labels: _Census, context: Context) -> None:
     """Labels are free text, so one is unknown only beside a known set: SemEval's, or Wikidata's property ids."""
-    counts, first_places = _census(placed, relations_of)
+    counts, first_places = labels.counts, labels.first_places
     if counts and not context.labels and all(label.isdecimal() for label in counts):
         message = "the labels are numbers without names, so none can be recognised as meaning no relation"
         context.warn("numbered labels", message, place=WHOLE_FILE)
@@ -181,23 +200,18 @@ def _warn_of_unknown_labels(placed: Placed, context: Context) -> None:
         context.warn("unknown label", f"{quoted(label)} ({count:,} in all) {problem}", place=first_places[label])
 
 
-def _census(placed: Placed, names_of: Callable[[Record], list[str]]) -> tuple[Counter[str], dict[str, str]]:
-    """How often each name stands, and where it first does."""
-    counts = Counter(name for _, record in placed for name in names_of(record))
-    return counts, {name: place for place, record in reversed(placed) for name in names_of(record)}
-
-
 def shared_records(splits: Mapping[str, Corpus]) -> list[Problem]:
     """A warning for each record whose text, or whose title, an earlier split has too."""
     problems = []
-    first: dict[tuple[str, str], tuple[str, Record]] = {}
-    for split, corpus in splits.items():
+    first: dict[tuple[str, bytes], tuple[str, str]] = {}
+    for split, corpus in splits.items() if len(splits) > 1 else ():
         for record in corpus.records:
-            earlier = [(key[0], *first.setdefault(key, (split, record))) for key in _identities(record)]
+            keys = ((what, sha256(text.encode()).digest()) for what, text in _identities(record))
+            earlier = [(key[0], *first.setdefault(key, (split, named(record)))) for key in keys]
             if shared := next((found for found in earlier if found[1] != split), None):
                 what, other_split, other = shared
                 kind = "document in two splits" if isinstance(record, Document) else "sentence in two splits"
-                message = f"{named(other)} of {other_split} has the same {what}"
+                message = f"{other} of {other_split} has the same {what}"
                 problems.append(Problem(kind, corpus.name, named(record), message))
     return problems
 

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from relcf._support.limits import Limits
+from relcf._support.spool import Spool
 from relcf.errors import RelcfError, get_logger, quoted
 from relcf.formats.fields import Field
 from relcf.records import Document, InvalidRecord, Record
@@ -45,12 +46,12 @@ class Corpus:
     name: str
     layout: str
     sha256: str
-    records: tuple[Record, ...]
+    records: Sequence[Record]
     problems: tuple[Problem, ...] = ()
     labels: tuple[str, ...] | None = None
     saved_as: str = ""
     unread: Mapping[str, int] = field(default_factory=dict, compare=False)
-    pairing: tuple[Mapping[str, Any], ...] = field(default=(), compare=False, repr=False)
+    pairing: Sequence[Mapping[str, Any]] = field(default=(), compare=False, repr=False)
     skipped: tuple[int, ...] = ()
     left_out: int = 0
 
@@ -76,16 +77,22 @@ class Corpus:
 
 @dataclass
 class Context:
-    """A corpus as it is being read. `file`, `number` (from 1) and `place` are the current record's."""
+    """A corpus as it is being read. `file`, `number` (from 1) and `place` are the current record's.
+
+    `places` and `pairing` have an entry for each record so far. `saved_as` is the first file's.
+    """
 
     file: str
     limits: Limits
     labels: tuple[str, ...] | None = None
+    layout: str = ""
+    saved_as: str = ""
     number: int = 0
     place: str = ""
     problems: list[Problem] = field(default_factory=list)
     unread: Counter[str] = field(default_factory=Counter)
-    pairing: list[Mapping[str, Any]] = field(default_factory=list)
+    places: list[str] = field(default_factory=list)
+    pairing: Spool[Mapping[str, Any]] = field(default_factory=Spool)
     skipped: list[int] = field(default_factory=list)
     _said: set[str] = field(default_factory=set)
     _tasks: dict[str, str] = field(default_factory=dict)

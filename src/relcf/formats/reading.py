@@ -5,18 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, compress, islice
+from itertools import chain, islice
 from math import inf
-from operator import not_
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from relcf._support.files import file_name, matches
 from relcf._support.limits import Limits
+from relcf._support.spool import each, selected
 from relcf._support.text import decode, encoding_doubt, plain_key, plain_lines, read_bytes, unfenced, unpack
 from relcf.errors import RelcfError, quoted
 from relcf.formats import bioc, brat, webanno, workbook
-from relcf.formats.checks import Placed, check_records
+from relcf.formats.checks import check_records
 from relcf.formats.corpus import WHOLE_FILE, Context, Corpus
 from relcf.formats.fields import Field, RawRecord, unread_fields
 from relcf.formats.json_records import is_json, json_records
@@ -24,6 +24,7 @@ from relcf.formats.layouts import ANNOTATION_TOOLS, LAYOUTS, TABLE_LAYOUTS, layo
 from relcf.formats.pubtator import is_pubtator, pubtator_records
 from relcf.formats.rows import Rows, memory_records, parquet_records
 from relcf.formats.semeval import is_semeval, semeval_records, with_tabs
+from relcf.formats.spooling import spooled
 from relcf.formats.tables import is_table, read_table
 from relcf.records import Document, InvalidRecord, Record
 
@@ -57,8 +58,8 @@ def read(
     if layout in _NO_FIELDS:
         title = LAYOUTS[layout].title
         raise RelcfError(f"{title} is read from a file, not from rows. Give the file's path, or leave out --format.")
-    context = Context(name or "rows", limits)
-    return _corpus(*_read_records(memory_records(source, context), layout, context), context, "rows in memory")
+    context = Context(name or "rows", limits, saved_as="rows in memory")
+    return _corpus(_read_records(memory_records(source, context), layout, context), context)
 
 
 def stored_rows(source: str | os.PathLike[str] | Rows) -> Iterator[Any]:
@@ -104,28 +105,34 @@ def _brat_files(paths: list[Path], limits: Limits) -> dict[str, bytes]:
 
 def read_brat(files: Mapping[str, bytes], *, name: str, limits: Limits) -> Corpus:
     """Read the named contents of a brat collection's files."""
-    context = Context(name, limits)
+    context = Context(name, limits, saved_as=".txt and .ann files")
     for file, content in files.items():
         context.digest.update(f"{file} {len(content)} ".encode() + content)
-    placed = _read_records(brat.brat_records(files, context), "brat", context)
-    return _corpus(*placed, context, ".txt and .ann files")
+    return _corpus(_read_records(brat.brat_records(files, context), "brat", context), context)
 
 
 def read_parts(parts: Iterable[tuple[str, bytes]], *, name: str, layout: str | None, limits: Limits) -> Corpus:
     """Read the named contents of one or more files as one corpus. Default ids count through all of them."""
-    context, placed, wanted = Context(name, limits), Placed(), layout and layout_named(layout)
-    forms = []
+    context = Context(name, limits)
+    return _corpus(_records_of_parts(parts, layout and layout_named(layout), context), context)
+
+
+def _records_of_parts(parts: Iterable[tuple[str, bytes]], layout: str | None, context: Context) -> Iterator[Record]:
+    name, forms = context.file, []
     for context.file, content in parts:
         context.digest.update(content)
-        found, saved_as, raws = _open(content, wanted, context)
-        found, records = _read_records(raws, found, context)
-        forms.append((found, context.labels, saved_as))
-        if forms[-1][:2] != forms[0][:2]:
+        found, saved_as, raws = _open(content, layout, context)
+        context.saved_as, start = context.saved_as or saved_as, len(context.places)
+        for record in _read_records(raws, found, context):
+            if forms and context.layout != forms[0][0]:
+                break
+            yield record
+        forms.append((context.layout, context.labels))
+        if forms[-1] != forms[0]:
             raise RelcfError(f"{context.file} differs from the other files of {name} in its layout or its classes.")
-        # A warning about the whole corpus must still say which shard its record is in.
-        placed += records if context.file == name else [(f"{context.file}, {place}", one) for place, one in records]
+        if context.file != name:  # A warning about the whole corpus must still say which shard its record is in.
+            context.places[start:] = [f"{context.file}, {place}" for place in context.places[start:]]
     context.file = name
-    return _corpus(forms[0][0], placed, context, forms[0][2])
 
 
 def read_rows(rows: Iterable[Mapping[str, Any]], *, name: str, labels: Sequence[str] | None = None) -> Corpus:
@@ -133,36 +140,45 @@ def read_rows(rows: Iterable[Mapping[str, Any]], *, name: str, labels: Sequence[
     context, rows = Context(name, Limits(inf), tuple(labels) if labels else None), iter(rows)
     if not (first := list(islice(rows, 1))):
         return Corpus(name, "rows", "", (), labels=context.labels)
-    return replace(_corpus(*_read_records(map(RawRecord, chain(first, rows)), None, context), context, ""), sha256="")
+    return replace(_corpus(_read_records(map(RawRecord, chain(first, rows)), None, context), context), sha256="")
 
 
-def _corpus(layout: str, placed: Placed, context: Context, saved_as: str) -> Corpus:
-    records = check_records(_annotated(placed, context) if layout in ANNOTATION_TOOLS else placed, layout, context)
+def _corpus(stream: Iterable[Record], context: Context) -> Corpus:
+    records = spooled(stream)
+    places: Sequence[str] = context.places
+    pairing = context.pairing.finish()
+    if context.layout in ANNOTATION_TOOLS:
+        records, kept = _annotated(cast(Sequence[Document], records), context)
+        places, pairing = selected(places, kept), selected(pairing, kept)
     return Corpus(
         context.file,
-        layout,
+        context.layout,
         context.digest.hexdigest(),
-        records,
+        check_records(records, places, context),
         tuple(context.problems),
         context.labels,
-        saved_as,
+        context.saved_as,
         dict(context.unread),
-        tuple(context.pairing),
+        pairing,
         tuple(context.skipped),
         context.number - len(context.skipped) - len(records),
     )
 
 
-def _annotated(placed: Placed, context: Context) -> Placed:
-    """A project without any relation is unlabelled. In any other, the tasks that nobody annotated are left out."""
-    documents = [(place, record) for place, record in placed if isinstance(record, Document)]
-    if not any(document.triples for _, document in documents):
-        return [(place, replace(document, triples=None)) for place, document in documents]
-    labelled = [document.triples is not None for _, document in documents]
-    for place, _ in compress(placed, map(not_, labelled)):
-        context.warn("task left out", "nobody has annotated it", place=place)
-    context.pairing = list(compress(context.pairing, labelled))
-    return list(compress(placed, labelled))
+def _annotated(documents: Sequence[Document], context: Context) -> tuple[Sequence[Record], Sequence[int]]:
+    """The documents to keep, and their positions.
+
+    A project without any relation is unlabelled. In any other, the tasks that nobody annotated are left out.
+    """
+    if not any(document.triples for document in documents):
+        return each(lambda document: replace(document, triples=None), documents), range(len(documents))
+    kept = []
+    for at, document in enumerate(documents):
+        if document.triples is None:
+            context.warn("task left out", "nobody has annotated it", place=context.places[at])
+        else:
+            kept.append(at)
+    return selected(documents, kept), kept
 
 
 def _open(content: bytes, layout: str | None, context: Context) -> tuple[str | None, str, Iterator[RawRecord]]:
@@ -228,10 +244,10 @@ def _out_of_collections(raws: Iterator[RawRecord]) -> Iterator[RawRecord]:
             yield from map(RawRecord, inside)
 
 
-def _read_records(raws: Iterator[RawRecord], layout: str | None, context: Context) -> tuple[str, Placed]:
+def _read_records(raws: Iterator[RawRecord], layout: str | None, context: Context) -> Iterator[Record]:
     if not (sample := list(islice(raws, 50))):
         raise RelcfError(f"{context.file} holds no records.")
-    layout, placed = layout or _recognise(sample, context), Placed()
+    context.layout = layout or _recognise(sample, context)
     for number, raw in enumerate(chain(sample, raws), 1):
         context.number += 1
         context.limits.require("records", context.number, context.file)
@@ -239,16 +255,16 @@ def _read_records(raws: Iterator[RawRecord], layout: str | None, context: Contex
         try:
             if isinstance(raw.value, InvalidRecord):
                 raise raw.value
-            record = LAYOUTS[layout].read(row := Field(raw.value), context)
+            record = LAYOUTS[context.layout].read(row := Field(raw.value), context)
         except InvalidRecord as error:
             context.refuse(error)
             continue
         if record is not None:
             context.require_within(**_sizes(record))
             context.unread.update(dict.fromkeys(unread_fields(row.value, row.opened), 1))
-            context.pairing.append({key: row.value[key] for key in row.value if plain_key(str(key)) in _PAIRING})
-            placed.append((context.place, record))
-    return layout, placed
+            context.pairing.add({key: row.value[key] for key in row.value if plain_key(str(key)) in _PAIRING})
+            context.places.append(context.place)
+            yield record
 
 
 def _recognise(sample: list[RawRecord], context: Context) -> str:

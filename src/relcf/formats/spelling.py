@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from relcf._support.spool import each
 from relcf.errors import quoted
 from relcf.formats.corpus import WHOLE_FILE, Corpus, Problem
 from relcf.labels import SEMEVAL_LABELS
@@ -66,20 +67,29 @@ def respell(record: Record, relations: Mapping[str, str], types: Mapping[str, st
 
 def one_spelling(splits: Mapping[str, Corpus]) -> dict[str, Corpus]:
     """The splits with each label and type spelt the same way in all of them, and a warning for each change."""
-    records = [record for corpus in splits.values() for record in corpus.records]
+    if len(splits) == 1:  # Reading has seen to it.
+        return dict(splits)
+    used = {split: _names_used(corpus.records) for split, corpus in splits.items()}
     declared = [label for corpus in splits.values() for label in corpus.labels or ()]
-    relations = respellings(Counter(name for record in records for name in relations_of(record)), declared)
-    types = respellings(Counter(name for record in records for name in types_of(record)))
+    relations = respellings(sum((relations for relations, _ in used.values()), Counter()), declared)
+    types = respellings(sum((types for _, types in used.values()), Counter()))
     agreed = {}
     for split, corpus in splits.items():
         changes = {
             f"{quoted(name)} was read as {quoted(right[name])}, as another split spells it"
-            for names_of, right in ((relations_of, relations), (types_of, types))
-            for record in corpus.records
-            for name in names_of(record)
+            for names, right in zip(used[split], (relations, types), strict=True)
+            for name in names
             if name in right
         }
         problems = tuple(Problem("respelt label", corpus.name, WHOLE_FILE, message) for message in sorted(changes))
-        respelt = tuple(respell(record, relations, types) for record in corpus.records)
+        respelt = each(lambda record: respell(record, relations, types), corpus.records)
         agreed[split] = replace(corpus, records=respelt, problems=corpus.problems + problems)
     return agreed
+
+
+def _names_used(records: Iterable[Record]) -> tuple[Counter[str], Counter[str]]:
+    relations, types = Counter[str](), Counter[str]()
+    for record in records:
+        relations.update(relations_of(record))
+        types.update(types_of(record))
+    return relations, types

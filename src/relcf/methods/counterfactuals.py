@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from relcf.backends.pretrained import ModelId
@@ -105,7 +106,7 @@ class Generated:
     `kept` leaves out what went to a `Sink`. `models` is keyed by role, such as "encoder". `details` is JSON for
     the manifest. `notes` are plain sentences that a reader of the dataset's card must know.
     `labels` fixes a sentence dataset's classes, in id order. `advice` says why the yield is low, if it is, and what
-    cures it.
+    cures it. `checkpoints` are not stored: they let a stopped build go on, and go once its rows are written.
     """
 
     kept: Sequence[Counterfactual]
@@ -115,3 +116,4 @@ class Generated:
     notes: Sequence[str] = ()
     labels: Sequence[str] | None = None
     advice: str = ""
+    checkpoints: Sequence[Path] = ()

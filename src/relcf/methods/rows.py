@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from relcf import formats
@@ -36,15 +37,19 @@ class RowMaker:
     def __init__(self, splits: Splits[Record], supported: Splits[Flags] | None = None) -> None:
         self.splits, self._supported = splits, supported
         # A corpus may already use our suffixes. Counting on from its highest one keeps every id and title unique.
-        keys = (r.title if isinstance(r, Document) else r.id for records in splits.values() for r in records)
-        self._taken = max((int(mark[1]) for key in keys if (mark := _MARK.search(key))), default=0)
+        self.keys = {split: [r.title if isinstance(r, Document) else r.id for r in splits[split]] for split in splits}
+        marks = map(_MARK.search, chain.from_iterable(self.keys.values()))
+        self._taken = max((int(mark[1]) for mark in marks if mark), default=0)
+
+    def id(self, split: str, position: int) -> str:
+        return self.keys[split][position] if isinstance(self.splits[split][0], Sentence) else f"{split}-{position}"
 
     def factual(self, split: str, position: int) -> Row:
         record = self.splits[split][position]
         if isinstance(record, Sentence):
             return _sentence_row(record)
         return {
-            "id": f"{split}-{position}",
+            "id": self.id(split, position),
             **formats.to_row(record),
             "original_doc_id": position,
             "is_counterfactual": False,
@@ -88,13 +93,12 @@ class UniqueTitles:
     A title that is taken gets a number, as in "Norlight (2) ### 1". It must see all the rows, in their order.
     """
 
-    def __init__(self, originals: Sequence[Document]) -> None:
-        self._originals = originals
-        self._uses = dict.fromkeys((original.title for original in originals), 1)
+    def __init__(self, originals: Sequence[str]) -> None:
+        self._originals, self._uses = originals, dict.fromkeys(originals, 1)
 
     def __call__(self, title: str, position: int) -> str:
         wanted, mark, variant = title.rpartition(_TITLE_MARK)
-        if wanted == self._originals[position].title:
+        if wanted == self._originals[position]:
             return title
         free = wanted
         while free in self._uses:

@@ -110,7 +110,7 @@ class RelationModel(nn.Module, ABC, Generic[Marked]):
         """What `predict` returns, for documents or sentences that have been read."""
 
     @abstractmethod
-    def mark(self, records: Sequence[Record], *, name: str) -> list[Marked]:
+    def mark(self, records: Sequence[Record], *, name: str) -> Sequence[Marked]:
         """Tokenise the records, and warn of anything in them that the model cannot take. `name` says whose they are."""
 
     @abstractmethod

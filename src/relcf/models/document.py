@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from relcf._support.spool import each
 from relcf.errors import get_logger
 from relcf.formats.pairs import as_document
 from relcf.models.base import Relation, RelationModel
@@ -41,7 +42,7 @@ class DocumentModel(RelationModel[MarkedDocument]):
             pooler.requires_grad_(False)
 
     def relations(self, records: Sequence[Record], *, name: str) -> list[list[Relation]]:
-        documents = [r if isinstance(r, Document) else as_document(r, negative=None) for r in records]
+        documents = each(lambda r: r if isinstance(r, Document) else as_document(r, negative=None), records)
         found: list[list[Relation]] = [[] for _ in documents]
         for row, logits in self.logits(self.mark(documents, name=name), "Predicting"):
             names, margin = [entity[0].name for entity in documents[row].entities], self.config.margin
@@ -51,7 +52,7 @@ class DocumentModel(RelationModel[MarkedDocument]):
                 found[row].append(Relation(names[head], names[tail], head, tail, triple.relation, score))
         return found
 
-    def mark(self, records: Sequence[Record], *, name: str) -> list[MarkedDocument]:
+    def mark(self, records: Sequence[Record], *, name: str) -> Sequence[MarkedDocument]:
         documents, config = cast(Sequence[Document], records), self.config
         types = Counter(mention.type for document in documents for entity in document.entities for mention in entity)
         if config.head.hints and (unknown := {t: n for t, n in types.most_common() if t not in config.entity_types}):
@@ -60,7 +61,7 @@ class DocumentModel(RelationModel[MarkedDocument]):
         if not types and documents:
             logger.warning(f"{name}: no document has entities. The model relates the entities that it is given.")
         if config.mask_entities:
-            documents = list(map(mask_document, documents))
+            documents = each(mask_document, documents)
         return mark_documents(documents, self.tokenizer, labels=config.labels, entity_types=config.entity_types)
 
     def forward(self, batch: Sequence[MarkedDocument]) -> list[Tensor]:

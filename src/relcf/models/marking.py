@@ -1,4 +1,4 @@
-"""Records as tokens with entity markers. This runs once for each record, before training."""
+"""Records as tokens with entity markers. This runs before training, or for a corpus on disk as a row is used."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from relcf._support.spool import each
 from relcf.records import Document, Sentence
 
 
@@ -48,7 +49,7 @@ def _tokenize(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
 
 def mark_documents(
     documents: Sequence[Document], tokenizer: Any, *, labels: Sequence[str], entity_types: Sequence[str]
-) -> list[MarkedDocument]:
+) -> Sequence[MarkedDocument]:
     """Put `*` before each word that starts a mention and after each that ends one.
 
     Triples of relations outside `labels` are left out: they cannot be learnt, and scoring counts them as missed.
@@ -57,7 +58,7 @@ def mark_documents(
     # The space gives RoBERTa the word-initial tokens that it was pretrained on.
     tokens = dict(zip(vocabulary, _tokenize(tokenizer, [f" {word}" for word in vocabulary]), strict=True))
     ends = tokenizer.cls_token_id, tokenizer.sep_token_id
-    return [_mark_document(document, tokens, *ends, labels, entity_types) for document in documents]
+    return each(lambda document: _mark_document(document, tokens, *ends, labels, entity_types), documents)
 
 
 def _mark_document(

@@ -243,5 +243,5 @@ def _score_split(split: Split, predictions: Sequence[Prediction], known: set[Fac
     return SplitScores(**figures, unknown_labels=unknown, skipped=len(split.skipped), data=DataId.of(split))
 
 
-def _factual_documents(split: Split) -> list[Document]:
-    return [record for record in split.factual_records() if isinstance(record, Document)]
+def _factual_documents(split: Split) -> Sequence[Document]:
+    return cast(Sequence[Document], split.factual_records()) if split.records and split.task == "documents" else ()

@@ -13,6 +13,7 @@ from accelerate.state import AcceleratorState, GradientState, PartialState
 from accelerate.tracking import get_available_trackers
 from accelerate.utils import gather_object
 
+from relcf._support.spool import selected
 from relcf.errors import RelcfError
 from relcf.models import RelationModel
 
@@ -77,7 +78,7 @@ def predict_marked(
     mine = range(state.process_index, len(examples), state.num_processes)
     answers = [
         (mine[i], [model.decode(logits, margin=margin) for margin in margins])
-        for i, logits in model.logits([examples[row] for row in mine], description if state.is_main_process else "")
+        for i, logits in model.logits(selected(examples, mine), description if state.is_main_process else "")
     ]
     gathered = dict(gather_object(answers))
     return [[gathered[row][m] for row in range(len(examples))] for m in range(len(margins))]

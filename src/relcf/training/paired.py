@@ -1,6 +1,7 @@
 """Paired training: a row and its counterfactual in one step, with a penalty where their predictions differ."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from relcf._support.spool import Lazy, by_position, joined
 from relcf.dataset.loading import Data, Split
 from relcf.dataset.pairing import counterfactual_rows, pair
 from relcf.errors import RelcfError, get_logger
@@ -89,26 +91,33 @@ def choose_variants(data: Data, factual: Split, *, limited: bool) -> list[Varian
     return variants
 
 
-def mark_twins(model: RelationModel[Any], variants: Sequence[Variant], originals: Sequence[Any]) -> list[list[Twin]]:
+def mark_twins(
+    model: RelationModel[Any], variants: Sequence[Variant], originals: Sequence[Any]
+) -> Sequence[Sequence[Twin]]:
     """For each marked original, its counterfactuals."""
-    twins: list[list[Twin]] = [[] for _ in originals]
-    for variant in variants:
-        split = variant.split
-        examples = model.mark(split.records, name=str(split))
-        for example, record, supported, (row, entity_map) in zip(
-            examples, split.records, split.supported, variant.originals, strict=True
-        ):
-            if not isinstance(record, Document):
-                if example.label is None:
-                    raise RelcfError(f"{split} has the label {record.relation!r}, which the training split never has.")
-                twins[row].append(SentenceTwin(example, originals[row].label))
-                continue
-            if supported is not None:
-                example = _only_supported(example, record, supported, model.config.labels)
-            targets = torch.tensor(entity_map)
-            kept = (targets >= 0).nonzero()[:, 0]
-            twins[row].append(DocumentTwin(example, kept, targets[kept]))
-    return twins
+    twins, positions = joined(_twins(model, variant, originals) for variant in variants), defaultdict(list)
+    for at, (row, _) in enumerate(original for variant in variants for original in variant.originals):
+        positions[row].append(at)
+    return Lazy(lambda row: Lazy(twins.__getitem__, positions[row]), range(len(originals)))
+
+
+def _twins(model: RelationModel[Any], variant: Variant, originals: Sequence[Any]) -> Sequence[Twin]:
+    split = variant.split
+    examples = model.mark(split.records, name=str(split))
+
+    def twin(at: int) -> Twin:
+        example, record, (row, entity_map) = examples[at], split.records[at], variant.originals[at]
+        if not isinstance(record, Document):
+            if example.label is None:
+                raise RelcfError(f"{split} has the label {record.relation!r}, which the training split never has.")
+            return SentenceTwin(example, originals[row].label)
+        if (supported := split.supported[at]) is not None:
+            example = _only_supported(example, record, supported, model.config.labels)
+        targets = torch.tensor(entity_map)
+        kept = (targets >= 0).nonzero()[:, 0]
+        return DocumentTwin(example, kept, targets[kept])
+
+    return by_position(twin, examples)
 
 
 def _only_supported(

@@ -1,6 +1,7 @@
 """Choosing a run's splits, and saying before it starts what in them cannot be learnt."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, cast
@@ -185,7 +186,7 @@ def _check_held_out(training: Split, validation: Split | None, tests: list[Split
 
 def _learnable(split: Split) -> Split:
     """The documents that have a pair of entities."""
-    documents = cast(tuple[Document, ...], split.records)
+    documents = cast(Sequence[Document], split.records)
     if loops := sum(triple.head == triple.tail for document in documents for triple in document.triples or ()):
         logger.warning(f"{split}: {loops:,} triples relate an entity to itself, which the model cannot learn.")
     rows = [row for row, document in enumerate(documents) if len(document.entities) > 1]

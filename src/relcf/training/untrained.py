@@ -1,5 +1,6 @@
 """A recipe's model before training: for `train`, and for a loop of the user's own."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
@@ -32,7 +33,7 @@ class Classes(NamedTuple):
     def of(cls, split: Split, negative: str | None) -> Self:
         if split.task == "sentences":
             return cls(split.labels or ordered_labels(split.relations), (), negative)
-        documents = cast(tuple[Document, ...], split.records)
+        documents = cast(Sequence[Document], split.records)
         types = {mention.type for document in documents for entity in document.entities for mention in entity}
         return cls(tuple(sorted(split.relations.keys() - {negative})), tuple(sorted(types)), negative)
 

@@ -8,7 +8,7 @@ import pytest
 
 import relcf
 from relcf import formats
-from relcf.backends.embedding.encoder import Vectors
+from relcf.backends.embedding.vectors import Vectors
 from relcf.methods.covered.nodes import Node, nodes_of
 from relcf.methods.covered.pool import thresholds_for
 from relcf.methods.covered.search import Index, Thresholds
@@ -35,14 +35,14 @@ def random_pool(seed):
         )
         for _ in range(150)
     ]
-    return pool, Vectors({text: row for row, text in enumerate(texts)}, matrix)
+    return pool, Vectors({hash(text): row for row, text in enumerate(texts)}, matrix)
 
 
 def assert_search_equals_oracle(pool, vectors, thresholds, queries):
     index, total = Index(pool, vectors), 0
     for node in queries:
         expected = get_alternatives(node, pool, vectors, thresholds)
-        assert [candidate.donor for candidate in index.alternatives(node, thresholds)] == expected
+        assert [pool[match.place] for match in index.alternatives(node, thresholds)] == expected
         total += len(expected)
     assert total > len(queries)
 

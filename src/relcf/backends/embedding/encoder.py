@@ -1,10 +1,8 @@
 """Choosing how to run an encoder, and embedding with it what the cache lacks."""
 
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from itertools import groupby
@@ -16,33 +14,17 @@ from numpy.typing import NDArray
 
 from relcf._support import parallel
 from relcf._support.progress import progress_bar
+from relcf._support.spool import Spool
 from relcf.backends.embedding import Precision, TextEncoder
 from relcf.backends.embedding.cache import VectorCache
 from relcf.backends.embedding.int8 import Int8Runtime, plain_bert
+from relcf.backends.embedding.vectors import Matrix, Vectors
 from relcf.backends.pretrained import ModelId, best_device, identify, loading, quietly
 from relcf.errors import RelcfError, get_logger
 
 logger = get_logger(__name__)
 
-Matrix = NDArray[np.float32]
-
-_TEXTS_IN_MEMORY, _CUSTOM_BATCH = 1 << 16, 1024
-
-
-@dataclass(frozen=True)
-class Vectors:
-    """`matrix[rows[text]]` is the unit vector of `text`. `extra` has the vectors of texts that came later."""
-
-    rows: Mapping[str, int]
-    matrix: Matrix
-    extra: Mapping[str, Matrix] = field(default_factory=dict)
-
-    def of(self, texts: Iterable[str]) -> Matrix:
-        if self.extra:
-            return np.array(
-                [self.extra[text] if text in self.extra else self.matrix[self.rows[text]] for text in texts]
-            )
-        return self.matrix.take([self.rows[text] for text in texts], axis=0)
+_TEXTS_IN_MEMORY, _CUSTOM_BATCH = 1 << 15, 1024
 
 
 class FloatRuntime:
@@ -100,17 +82,21 @@ class Encoder:
         self.id = identify(model)
 
     def embed(self, texts: Iterable[str]) -> Vectors:
-        """A corpus's vectors. The matrix is a file mapped into memory, so the system keeps only the part in use."""
-        rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-        by_length, matrix, group = sorted(rows, key=len), np.zeros((0, 1), np.float32), parallel.launched()
+        """A corpus's vectors, in the order of its distinct texts."""
+        rows, spool, group = dict[int, int](), Spool[str](recent=0), parallel.launched()
+        for text in texts:
+            if hash(text) not in rows:
+                rows[hash(text)] = len(rows)
+                spool.add(text)
+        distinct = spool.finish()
+
+        def embed_part(start: int) -> Matrix:
+            by_length = sorted(distinct[start : start + _TEXTS_IN_MEMORY], key=len)
+            vectors = np.array(parallel.shared(lambda mine: self.encode(mine, advance), by_length), np.float32)
+            return vectors[np.argsort([rows[hash(text)] for text in by_length])]
+
         with progress_bar("Embedding", -(-len(rows) // (group.num_processes if group else 1))) as advance:
-            for start in range(0, len(rows), _TEXTS_IN_MEMORY):
-                part = by_length[start : start + _TEXTS_IN_MEMORY]
-                vectors = parallel.shared(lambda mine: self.encode(mine, advance), part)
-                if not start:
-                    matrix = _on_disk(self._cache_dir, (len(rows), len(vectors[0])))
-                matrix[[rows[text] for text in part]] = vectors
-        return Vectors(rows, matrix)
+            return Vectors.written(rows, map(embed_part, range(0, len(rows), _TEXTS_IN_MEMORY)), self._cache_dir)
 
     def encode(self, texts: Sequence[str], advance: Callable[[int], None] = lambda steps: None) -> list[Matrix]:
         """A unit vector for each text, computed in this process."""
@@ -182,13 +168,3 @@ def _device() -> str:
     if group := parallel.launched():
         return "cpu" if group.device.type == "cpu" else str(group.device)
     return str(best_device())
-
-
-def _on_disk(folder: Path, shape: tuple[int, int]) -> Matrix:
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=folder) as file:
-        # Written out first: a full disk is then an error, where a write to the mapping would be a crash.
-        for start in range(0, shape[0], _TEXTS_IN_MEMORY):
-            file.write(bytes(4 * shape[1] * min(_TEXTS_IN_MEMORY, shape[0] - start)))
-        file.flush()
-        return np.asarray(np.memmap(file, np.float32, "r+", shape=shape))

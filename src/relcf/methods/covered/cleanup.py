@@ -95,9 +95,11 @@ def _carry(triples: Sequence[Triple], entity_map: Sequence[int]) -> tuple[Triple
 
 def _respell(document: Document, entity_map: tuple[int, ...], changes: Counter[str]) -> Cleaned:
     misplaced = frozenset(e for e, entity in enumerate(document.entities) if not all(map(document.holds, entity)))
-    entities = tuple(
-        tuple(m if document.holds(m) else replace(m, name=join_words(document.words(m))) for m in entity)
-        for entity in document.entities
-    )
+    if misplaced:
+        entities = tuple(
+            tuple(m if document.holds(m) else replace(m, name=join_words(document.words(m))) for m in entity)
+            for entity in document.entities
+        )
+        document = replace(document, entities=entities)
     changes["entities_named_after_their_span"] = len(misplaced)
-    return Cleaned(replace(document, entities=entities), entity_map, misplaced, changes)
+    return Cleaned(document, entity_map, misplaced, changes)

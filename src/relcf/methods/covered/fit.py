@@ -10,7 +10,7 @@ from relcf.methods.covered.entity_types import category_of
 from relcf.methods.covered.families import Family
 from relcf.methods.covered.invented import doubts, lexicon
 from relcf.methods.covered.names import is_acronym, is_person, tokens, unaccented
-from relcf.methods.covered.nodes import Node
+from relcf.methods.covered.nodes import Donor, Node
 from relcf.methods.covered.swap import is_language
 from relcf.methods.covered.target import TargetEntity
 
@@ -54,14 +54,14 @@ def is_doubtful(target: TargetEntity) -> bool:
     return is_a_code or holds_a_country or len(target.families) > 1 or any(map(looks_like_an_adjective, names))
 
 
-def surely_fits(target: TargetEntity, donor: Node) -> bool:
+def surely_fits(target: TargetEntity, donor: Donor) -> bool:
     """Whether no reader could tell that the donor is another kind of thing: it is the same kind, or it is obscure."""
     knowledge = target.original.knowledge
     if target.place:
         return knowledge.place(donor.names, donor.types) is not None
     if not target.families:
         return True
-    kind, theirs = knowledge.kind(target.node), knowledge.kind(donor)
+    kind, theirs = knowledge.kind(target.node), donor.kind
     if any({*tokens(old)} < {*tokens(new)} for old in target.node.names for new in donor.names):
         return False  # It would narrow the old name: "Best Short Film" for "Best Film".
     if kind in TITLES:

@@ -23,7 +23,7 @@ from relcf.methods.covered.names import (
     keys,
     look_alike,
 )
-from relcf.methods.covered.nodes import Node
+from relcf.methods.covered.nodes import Donor, Node
 from relcf.methods.covered.settings import GuardName
 from relcf.methods.covered.swap import Swap
 from relcf.methods.covered.target import TargetEntity
@@ -84,7 +84,7 @@ def against_entity(target: TargetEntity) -> Iterator[GuardName]:
         yield "demonyms"
 
 
-def against_donor(target: TargetEntity, donor: Node) -> Iterator[GuardName]:
+def against_donor(target: TargetEntity, donor: Donor) -> Iterator[GuardName]:
     """For each candidate: is it unfit to replace the target?"""
     knowledge, person = target.original.knowledge, is_person(donor.types)
     if not knowledge.aliases(target.original.names[target.entity]).isdisjoint(map(key, donor.names)):
@@ -96,7 +96,7 @@ def against_donor(target: TargetEntity, donor: Node) -> Iterator[GuardName]:
     if knowledge.english and _has_a_pronoun(donor):
         yield "form"
     place = knowledge.place(donor.names, donor.types)
-    if knowledge.english and not place and not harm.may_lend(donor.document, donor.entity):
+    if donor.may_offend and not place:
         yield "harm"
     if person and target.original.is_grave and not knowledge.is_obscure(donor):
         yield "harm"
@@ -137,7 +137,7 @@ def against_change(draft: Draft, change: DraftChange) -> Iterator[GuardName]:
         yield "shared_names"
 
 
-def _has_a_pronoun(node: Node) -> bool:
+def _has_a_pronoun(node: Node | Donor) -> bool:
     return any(name.lower() in grammar.PRONOUNS and not is_acronym(name) for name in node.names)
 
 
@@ -172,7 +172,7 @@ def _is_defined_in_place(target: TargetEntity) -> bool:
     )
 
 
-def _look_like_synonyms(node: Node, donor: Node) -> bool:
+def _look_like_synonyms(node: Node, donor: Donor) -> bool:
     """Whether two terms differ only in endings and last word: "metabolic dysfunction", "metabolism disorder"."""
     ours, theirs = (
         {" ".join(stems(name)[:-1] or stems(name)) for name in n.names if name.islower()} for n in (node, donor)

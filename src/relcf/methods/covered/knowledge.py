@@ -2,21 +2,27 @@
 
 import re
 from collections import ChainMap, Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from operator import add
+from typing import Any, TypeVar
 
 from relcf.methods.covered.dates import YEAR, is_numeric, shape
 from relcf.methods.covered.english import gazetteer, grammar, kinds
 from relcf.methods.covered.english.gazetteer import Toponym
 from relcf.methods.covered.families import Family, families_of
 from relcf.methods.covered.names import is_person, key
-from relcf.methods.covered.nodes import Node
+from relcf.methods.covered.nodes import Donor, Node
 from relcf.methods.covered.subject import subject_of
 from relcf.records import Document
 
+K = TypeVar("K", bound=Hashable)
 EntityNames = tuple[str, ...] | frozenset[str]
 
-_CACHED_NAMES = 1 << 16
+_CACHED_NAMES = 1 << 15
+# A node keeps its document in memory.
+_CACHED_NODES = 1 << 13
+_FEW = 8
 _SHORT_OR_NUMERAL = re.compile(r"([A-Z][a-z]?|[IVX]+)\.?")
 # Later years in a corpus are plans and fiction. This is no clock, so that a build always gives the same rows.
 _LATEST_YEAR = 2025
@@ -37,12 +43,14 @@ class Knowledge:
 
     def __init__(self, documents: Iterable[Document], *, english: bool) -> None:
         self.english = english
-        self._aliases: dict[str, set[str]] = defaultdict(set)
-        self._tails: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._aliases: dict[str, Collection[str]] = {}
+        self._tails: dict[tuple[str, str], Collection[str]] = {}
         self._descriptions: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
-        self._uses: dict[str, Counter[str]] = defaultdict(Counter)
+        # How much more often a name has "the" before it, and describes a noun, than it stands bare.
+        self._with_the, self._as_modifier = Counter[str](), Counter[str]()
         self._common_words: set[str] = set()
-        self._titles_with: dict[str, set[str]] = defaultdict(set)
+        # The title of the one document that has a name, or None if several have it.
+        self._only_title: dict[str, str | None] = {}
         self._capitals: dict[str, Counter[bool]] = defaultdict(Counter)
         self.latest_year = 0
         self.learn(documents)
@@ -56,20 +64,25 @@ class Knowledge:
         self.aliases = lru_cache(_CACHED_NAMES)(self._find_aliases)
         self.demonym_form = lru_cache(_CACHED_NAMES)(self._demonym_form)
         self.takes_the = lru_cache(_CACHED_NAMES)(self._takes_the)
-        self.is_obscure = cache(self._is_obscure)
+        self.is_obscure = lru_cache(_CACHED_NODES)(self._is_obscure)
         self.is_generic = lru_cache(_CACHED_NAMES)(self._is_generic)
-        self.kind, self.families = cache(self._find_kind), cache(self._find_families)
+        self.kind = lru_cache(_CACHED_NODES)(self._find_kind)
+        self.families = lru_cache(_CACHED_NODES)(self._find_families)
 
     def including(self, documents: Iterable[Document]) -> "Knowledge":
         """This knowledge together with that of a few more documents. Its own tables are neither copied nor changed."""
         both = Knowledge(documents, english=self.english)
         both._common_words |= self._common_words
         both.latest_year = max(both.latest_year, self.latest_year)
-        for name in ("_aliases", "_tails", "_descriptions", "_uses", "_capitals", "_titles_with"):
+        merges: dict[str, Callable[[Any, Any], Any]] = {
+            **dict.fromkeys(("_aliases", "_tails"), lambda new, old: {*new, *old}),
+            **dict.fromkeys(("_descriptions", "_with_the", "_as_modifier", "_capitals"), add),
+            "_only_title": lambda new, old: new if new == old else None,
+        }
+        for name, merge in merges.items():
             new, old = getattr(both, name), getattr(self, name)
-            for entry, values in new.items():
-                values.update(old.get(entry, ()))
-            setattr(both, name, ChainMap(dict(new), old))
+            merged = {entry: merge(value, old[entry]) if entry in old else value for entry, value in new.items()}
+            setattr(both, name, ChainMap(merged, old))
         return both
 
     def _find_aliases(self, names: EntityNames) -> set[str]:
@@ -83,8 +96,10 @@ class Knowledge:
 
     def is_fact(self, heads: EntityNames, relation: str, tails: EntityNames) -> bool:
         """Whether some document states this, under any alias of either end."""
-        stated = (self._tails.get((head, relation)) for head in self.aliases(heads))
-        return any(not known.isdisjoint(self.aliases(tails)) for known in stated if known)
+        for head in self.aliases(heads):
+            if (known := self._tails.get((head, relation))) and not self.aliases(tails).isdisjoint(known):
+                return True
+        return False
 
     def strict_form(self, name: str, types: frozenset[str]) -> tuple[str, ...] | None:
         """The shape of a date or a number, or the form of a demonym. None for any other name."""
@@ -100,8 +115,7 @@ class Knowledge:
         """Whether the name has "the" before it when it stands alone. None if the corpus never shows it alone."""
         if place := gazetteer.look_up([name]):
             return key(name) in place.with_the
-        uses = self._uses.get(key(name), _UNSEEN)
-        return uses["the"] > uses["bare"] if uses["the"] != uses["bare"] else None
+        return lead > 0 if (lead := self._with_the[key(name)]) else None
 
     def _demonym_form(self, name: str) -> str | None:
         """Gives "demonym" for "French" and for "Bavarian", "plural" for "Germans", and None for other names."""
@@ -109,12 +123,11 @@ class Knowledge:
             return None
         if place := gazetteer.look_up([name]):
             return None if (form := place.form_of(name)) == "name" else form
-        uses = self._uses.get(key(name), _UNSEEN)
-        return "demonym" if _ADJECTIVE.fullmatch(name) and uses["modifier"] > uses["bare"] else None
+        return "demonym" if _ADJECTIVE.fullmatch(name) and self._as_modifier[key(name)] > 0 else None
 
     def has_name(self, name: str) -> bool:
         """Whether an English corpus or the gazetteer has this name."""
-        return key(name) in self._uses or gazetteer.look_up([name]) is not None
+        return key(name) in self._only_title or gazetteer.look_up([name]) is not None
 
     def is_common_word(self, name: str) -> bool:
         return name.lower() in self._common_words or (self.english and grammar.is_common(name))
@@ -124,14 +137,14 @@ class Knowledge:
         counts = self._capitals.get(min(node.types))
         return bool(counts and counts[False] > counts[True]) and not is_person(node.types)
 
-    def _is_obscure(self, node: Node) -> bool:
+    def _is_obscure(self, node: Donor) -> bool:
         """Whether few readers know the core of the entity's name, so that it can stand for anything.
 
         It is no familiar word or place, and no second document names it.
         """
         core = self.families(node)[0].core
         name = " ".join(core)
-        if gazetteer.occurs_in(name) or len(self._titles_with.get(key(name), ())) > 1:
+        if gazetteer.occurs_in(name) or self._only_title.get(key(name), "") is None:
             return False
         is_plain = all(word.isalpha() and (word.istitle() or len(core) == 1) for word in core)
         return bool(core) and is_plain and not any(grammar.is_well_known(w) or grammar.is_common(w) for w in core)
@@ -142,7 +155,7 @@ class Knowledge:
             return True
         return self.is_common_word(word) or gazetteer.occurs_in(word)
 
-    def _find_families(self, node: Node) -> list[Family]:
+    def _find_families(self, node: Node | Donor) -> list[Family]:
         return families_of(node.names, self.is_generic, person=is_person(node.types))
 
     def _learn_facts(self, document: Document) -> None:
@@ -152,10 +165,10 @@ class Knowledge:
         keys = [{key(mention.name) for mention in entity} for entity in document.entities]
         for names in keys:
             for name in names if len(names) > 1 else ():
-                self._aliases[name] |= names
+                _add(self._aliases, name, names)
         for triple in document.triples or ():
             for head in keys[triple.head]:
-                self._tails[head, triple.relation] |= keys[triple.tail]
+                _add(self._tails, (head, triple.relation), keys[triple.tail])
 
     def _learn_english(self, document: Document) -> None:
         self._common_words.update(word for words in document.sentences for word in words if word.islower())
@@ -165,12 +178,16 @@ class Knowledge:
                 names, person = [mention.name for mention in entity], is_person(frozenset([entity[0].type]))
                 self._descriptions[_described_by(names, person)][described] += 1
             for mention in entity:
-                words = document.sentences[mention.sentence]
-                has_the = grammar.word_before(words, mention.start) == "the" or mention.name.startswith("the ")
-                use = "modifier" if grammar.is_modifier(words, mention.end) else "the" if has_the else "bare"
-                self._uses[key(mention.name)][use] += 1
-                if len(titles := self._titles_with[key(mention.name)]) < 2:
-                    titles.add(document.title)
+                words, name = document.sentences[mention.sentence], key(mention.name)
+                if grammar.is_modifier(words, mention.end):
+                    self._as_modifier[name] += 1
+                elif grammar.word_before(words, mention.start) == "the" or mention.name.startswith("the "):
+                    self._with_the[name] += 1
+                else:
+                    self._with_the[name] -= 1
+                    self._as_modifier[name] -= 1
+                if self._only_title.setdefault(name, document.title) != document.title:
+                    self._only_title[name] = None
 
     def _find_kind(self, node: Node) -> str | None:
         longest, person = max(node.names, key=len), is_person(node.types)
@@ -194,6 +211,14 @@ class Knowledge:
         # "Opole Voivodeship", also called "the capital Opole". A title may hold any noun.
         conflict = described and named and described != named and described not in kinds.TITLES
         return "ambiguous" if conflict and len(node.names) > 1 else described or named or elsewhere
+
+
+def _add(table: dict[K, Collection[str]], entry: K, names: set[str]) -> None:
+    """Most entries have one or two names, and a tuple of those takes a quarter of a set's memory."""
+    if isinstance(known := table.get(entry, ()), set):
+        known |= names
+    else:
+        table[entry] = merged if len(merged := names.union(known)) > _FEW else tuple(merged)
 
 
 def _described_by(names: Iterable[str], person: bool) -> tuple[str, bool]:

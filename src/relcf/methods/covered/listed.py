@@ -16,7 +16,7 @@ from relcf.methods.covered.families import core_of
 from relcf.methods.covered.invented import lexicon
 from relcf.methods.covered.invented.persons import gender_in
 from relcf.methods.covered.names import is_acronym, is_person, key
-from relcf.methods.covered.nodes import Node
+from relcf.methods.covered.nodes import Donor, Node
 from relcf.methods.covered.pool import Pool
 from relcf.methods.covered.renaming import Names, initials, short_form
 from relcf.methods.covered.sampling import Sampler
@@ -63,7 +63,8 @@ class ListSampler(Sampler):
     def _find_swaps(self, target: TargetEntity, sure: bool) -> Iterator[Swap]:
         donors = self._donors[min(target.node.types.intersection(self._donors))] if sure else ()
         rng = random.Random(f"{self._settings.seed} {target.entity} {target.node.contexts}")
-        for listed, donor in rng.sample(donors, min(len(donors), self._depth)):
+        for listed, node in rng.sample(donors, min(len(donors), self._depth)):
+            donor = self._pool.donor_of(node)
             if self._allows(_against_kind(target, listed, donor)) and self._allows(guards.against_donor(target, donor)):
                 # The variety guard counts no uses of the empty key: a short table must serve a long corpus.
                 source = Provenance("", "", f"listed in {donor.title}", "")
@@ -82,7 +83,7 @@ def _node(name: str, entity_type: str, source: str) -> Node:
     return Node("", document, 0, {name: words}, frozenset([entity_type]), frozenset(), ())
 
 
-def _against_kind(target: TargetEntity, listed: ListedName, donor: Node) -> Iterator[GuardName]:
+def _against_kind(target: TargetEntity, listed: ListedName, donor: Donor) -> Iterator[GuardName]:
     """The user vouches for a name's type, so only a known difference counts: a man for a woman, a town for a river."""
     original, knowledge = target.original, target.original.knowledge
     if is_person(target.node.types):
@@ -90,7 +91,7 @@ def _against_kind(target: TargetEntity, listed: ListedName, donor: Node) -> Iter
         theirs = listed.gender or lexicon.gender_of(listed.name.split()[0])
     else:
         ours, theirs = (
-            kind and ("title" if kind in kinds.TITLES else kind) for kind in map(knowledge.kind, (target.node, donor))
+            kind and ("title" if kind in kinds.TITLES else kind) for kind in (knowledge.kind(target.node), donor.kind)
         )
         if ours != theirs and {ours, theirs} & {"country", "continent"}:
             yield "kind"

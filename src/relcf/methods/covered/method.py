@@ -138,4 +138,4 @@ def _read(rows: str | os.PathLike[str] | Rows, name: str) -> Sequence[Record]:
         )
     for problem in {problem.kind: problem for problem in reversed(corpus.problems)}.values():
         logger.warning(str(problem))
-    return corpus.records
+    return tuple(corpus.records)

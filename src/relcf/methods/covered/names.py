@@ -14,13 +14,13 @@ from relcf.records import UNSPACED, Document
 TOKEN = re.compile(rf"(?=\w)[{UNSPACED}]|[^\W{UNSPACED}]+")
 
 
-@lru_cache(maxsize=1 << 18)
+@lru_cache(maxsize=1 << 17)
 def tokens(text: str) -> tuple[str, ...]:
     """The runs of letters and digits. In a script without spaces, each character."""
     return tuple(TOKEN.findall(unicodedata.normalize("NFKC", text)))
 
 
-@lru_cache(maxsize=1 << 18)
+@lru_cache(maxsize=1 << 17)
 def key(name: str) -> str:
     """A name without its case, spacing, punctuation or leading "the": "the U. S." and "U.S." have one key."""
     return " ".join(tokens(name)).casefold().removeprefix("the ") or name
@@ -114,7 +114,7 @@ class NameFinder:
                 yield span
 
 
-@lru_cache(maxsize=1 << 18)
+@lru_cache(maxsize=1 << 17)
 def _folded(word: str) -> str:
     """The word's tokens in lower case, each followed by a space."""
     return "".join(f"{token.casefold()} " for token in tokens(word))

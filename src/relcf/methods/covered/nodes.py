@@ -1,6 +1,6 @@
 """Entity nodes (section 2.2 of the paper): entities with their names, relation maps and context snippets."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate, chain
 
@@ -11,7 +11,7 @@ Role = tuple[str, str]
 SUBJECT: Role = ("", "subject")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Node:
     """One entity of one document. `names` maps each distinct name to its words; `roles` is its relation map.
 
@@ -32,7 +32,23 @@ class Node:
         return self.document.title
 
 
-def nodes_of(document: Document, split: str, context_words: int, subject: int | None = None) -> Iterator[Node]:
+@dataclass(eq=False, slots=True)
+class Donor:
+    """What the guards ask of a node that lends its names. It stands without its document, so a pool can lie on disk."""
+
+    split: str
+    title: str
+    names: Mapping[str, tuple[str, ...]]
+    types: frozenset[str]
+    kind: str | None
+    is_subject: bool
+    misplaced: bool
+    may_offend: bool
+
+
+def nodes_of(
+    document: Document, split: str, context_words: int, subject: int | None = None, misplaced: Container[int] = ()
+) -> Iterator[Node]:
     """A node for each entity that is in a triple. The others share no role with anything, so they never match.
 
     Being the `subject` counts as a role, so that a subject has candidates even if it is in no triple.
@@ -57,4 +73,5 @@ def nodes_of(document: Document, split: str, context_words: int, subject: int | 
             types=frozenset(mention.type for mention in mentions),
             roles=frozenset(roles[e]),
             contexts=tuple(dict.fromkeys(contexts)),
+            misplaced=e in misplaced,
         )

@@ -8,19 +8,24 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from relcf.backends.embedding.encoder import Vectors
+from relcf._support.spool import Spool
+from relcf.backends.embedding.vectors import Vectors
+from relcf.methods.covered.english import harm
 from relcf.methods.covered.knowledge import Knowledge
-from relcf.methods.covered.nodes import Node, Role
-from relcf.methods.covered.search import Candidate, Index, Indices, Thresholds, Tiers
+from relcf.methods.covered.nodes import SUBJECT, Donor, Node, Role
+from relcf.methods.covered.search import Index, Indices, Ragged, Thresholds, Tiers
 from relcf.methods.covered.settings import CoveredSettings, GuardName
+from relcf.methods.covered.shortlist import ShortlistIndex
 
 K = TypeVar("K", bound=Hashable)
 
+EXACT_UP_TO = 50_000
+_RECENT_DONORS = 1 << 15
 _PAIRS = 4000
 _MIN_NAME_QUANTILE = 0.25
 _MAX_NAME_QUANTILE = 0.995
@@ -31,6 +36,13 @@ _MIN_ROLE_OVERLAP = 0.5
 _STRICT_KINDS = frozenset(
     {"ambiguous", "constituent country", "continent", "country", "date or number", "former country"}
 )
+
+
+class Candidate(NamedTuple):
+    donor: Donor
+    shared_roles: int
+    name_similarity: float
+    context_similarity: float
 
 
 class _Traits(NamedTuple):
@@ -54,26 +66,42 @@ class Pool:
     """
 
     def __init__(
-        self, nodes: Sequence[Node], vectors: Vectors, knowledge: Knowledge, settings: CoveredSettings
+        self, nodes: Iterable[Node], size: int, vectors: Vectors, knowledge: Knowledge, settings: CoveredSettings
     ) -> None:
+        """`size` is the number of the nodes, which are read once."""
         self.vectors, self.knowledge, self.settings, self.guards = vectors, knowledge, settings, settings.active_guards
+        donors = Spool(_flattened, _unflattened, recent=_RECENT_DONORS)
+
+        def listed(node: Node) -> Node:
+            donors.add(self.donor_of(node))
+            return node
+
+        is_large = settings.search == "auto" and settings.preset == "default" and size > EXACT_UP_TO
+        index = ShortlistIndex if is_large or (settings.search == "index" and size) else Index
         # Annotation tools give many documents one title, or none, so the default preset tells them by their text.
         home = attrgetter("document.sentences" if settings.preset == "default" else "title")
-        self.index = Index(nodes, vectors, self._traits, home)
-        self.thresholds = thresholds_for(self.index, settings)
-        traits = list(map(self._traits, self.index.examples))
+        self.index = index(map(listed, nodes), vectors, self._traits, home)
+        self._donors, self.thresholds = donors.finish(), thresholds_for(self.index, settings)
+        traits = [group.traits for group in self.index.groups]
         kinds, self._kind_of = _numbered([group.kind for group in traits])
         forms, self._forms_of = _numbered([group.forms for group in traits])
-        self._roles_of = np.array([len(node.roles) for node in self.index.examples], np.int64)
+        self._roles_of = np.array([len(group.roles) for group in self.index.groups], np.int64)
         self._fits = lru_cache(lambda ours: np.array([_fit(ours, theirs) for theirs in kinds], np.int8))
         self._lacks = lru_cache(lambda ours: np.array([not ours <= theirs for theirs in forms], bool))
-        self._fitting_tiers = lru_cache(1024)(self._find_fitting_tiers)
+        self._fitting_tiers = lru_cache(512)(self._find_fitting_tiers)
 
     def candidates(self, node: Node, refusals: Counter[GuardName], *, any_kind: bool = False) -> Iterator[Candidate]:
         """The donors of a fitting kind and form, best first. The others are counted in `refusals`."""
         tiers, refused = self._fitting_tiers(node.types, node.roles, self._traits(node), any_kind)
         refusals.update(refused)
-        return self.index.alternatives(node, self.thresholds, tiers, self.vectors)
+        matches = self.index.alternatives(node, self.thresholds, tiers, self.vectors)
+        return (Candidate(self._donors[place], roles, name, context) for place, roles, name, context in matches)
+
+    def donor_of(self, node: Node) -> Donor:
+        kind = self.knowledge.kind(node) if self.guards else None
+        may_offend = self.knowledge.english and "harm" in self.guards and not harm.may_lend(node.document, node.entity)
+        is_subject = SUBJECT in node.roles
+        return Donor(node.split, node.title, node.names, node.types, kind, is_subject, node.misplaced, may_offend)
 
     def _traits(self, node: Node) -> _Traits:
         knowledge, guards = self.knowledge, self.guards
@@ -90,7 +118,7 @@ class Pool:
 
         def refuse(guard: GuardName, unfit: NDArray[np.bool_]) -> None:
             nonlocal groups, shared
-            refused[guard] = int(self.index.sizes[groups[unfit]].sum())
+            refused[guard] = int(self.index.members.sizes[groups[unfit]].sum())
             groups, shared = groups[~unfit], shared[~unfit]
 
         if "kind" in self.guards:
@@ -101,6 +129,16 @@ class Pool:
         if ours.forms:
             refuse("form", self._lacks(ours.forms)[self._forms_of[groups]])
         return Tiers(groups, shared, tiers.reachable), refused
+
+
+def _flattened(donor: Donor) -> list[Any]:
+    flags = donor.is_subject, donor.misplaced, donor.may_offend
+    return [donor.split, donor.title, donor.names, list(donor.types), donor.kind, *flags]
+
+
+def _unflattened(values: list[Any]) -> Donor:
+    split, title, names, types, *rest = values
+    return Donor(split, title, {name: tuple(words) for name, words in names.items()}, frozenset(types), *rest)
 
 
 def _fit(ours: str | None, theirs: str | None) -> _Fit:
@@ -126,26 +164,27 @@ def thresholds_for(index: Index, settings: CoveredSettings) -> Thresholds:
 
 
 def _quantiles(index: Index) -> dict[str, float]:
-    def best_cosine(these: Iterable[str], those: Iterable[str]) -> float:
-        return float((index.vectors.of(these) @ index.vectors.of(those).T).max())
+    def best_cosine(texts: Ragged, one: int, other: int) -> float:
+        return float((index.vectors.take(texts.row(one)) @ index.vectors.take(texts.row(other)).T).max())
 
-    @lru_cache(maxsize=512)
+    @lru_cache(maxsize=128)
     def reach(types: frozenset[str], roles: frozenset[Role]) -> tuple[Indices, Indices]:
         groups = index.tiers(types, roles).groups
-        return groups, index.sizes[groups].cumsum()
+        return groups, index.members.sizes[groups].cumsum()
 
     rng = random.Random(0)  # Not the build's seed: another seed draws from the same candidates.
     names, contexts = [], []
-    for node in rng.choices(index.pool, k=_PAIRS if index.pool else 0):
-        groups, totals = reach(node.types, node.roles)
-        members = index.members(groups[totals.searchsorted(rng.randrange(totals[-1]), "right")])
-        other = index.pool[members[rng.randrange(len(members))]]
-        if index.home(other) != index.home(node) and (by_name := best_cosine(node.names, other.names)) < _SAME_NAME:
+    for one in rng.choices(range(len(index)), k=_PAIRS if len(index) else 0):
+        groups, totals = reach(*index.groups[index.group_of[one]][:2])
+        members = index.members.row(groups[totals.searchsorted(rng.randrange(totals[-1]), "right")])
+        other = members[rng.randrange(len(members))]
+        by_name = best_cosine(index.names, index.name_set_of[one], index.name_set_of[other])
+        if index.homes[other] != index.homes[one] and by_name < _SAME_NAME:
             names.append(by_name)
-            contexts.append(best_cosine(node.contexts, other.contexts))
+            contexts.append(best_cosine(index.contexts, one, other))
     if not names:
         return {"min_name_similarity": -1.0, "max_name_similarity": _SAME_NAME, "min_context_similarity": -1.0}
-    if not any(chain.from_iterable(node.types for node in index.pool)):
+    if not any(chain.from_iterable(group.types for group in index.groups)):
         # No type says what can stand for what, and a label may rest on the nouns themselves: only close ones keep it.
         return {
             "min_name_similarity": _floor(np.quantile(names, _MAX_NAME_QUANTILE)),

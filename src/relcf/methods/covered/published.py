@@ -1,6 +1,7 @@
 """The drawing of the authors' own script, which made the published Re-DocRED-CF. The paper prints another."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -56,7 +57,7 @@ class PublishedSampler:
 
     def _find_swaps(self, node: Node) -> Iterator[Swap]:
         target, pool = TargetEntity(node, self._original), self._pool
-        for candidate in pool.index.alternatives(node, pool.thresholds, vectors=pool.vectors):
+        for candidate in pool.candidates(node, Counter()):
             if candidate.donor.names.keys().isdisjoint(node.names):
                 swap = make_swap(target, candidate, pool.vectors)
                 if isinstance(swap, Swap):

@@ -7,7 +7,7 @@ from relcf.methods.covered.english import grammar, kinds, people
 from relcf.methods.covered.english.people import Words
 from relcf.methods.covered.families import Family, core_of, substitute
 from relcf.methods.covered.names import is_acronym, is_person, key, tokens
-from relcf.methods.covered.nodes import SUBJECT, Node
+from relcf.methods.covered.nodes import Donor
 from relcf.methods.covered.target import TargetEntity
 
 Names = dict[str, Words]
@@ -15,7 +15,7 @@ Names = dict[str, Words]
 _SPARES_TRIED = 20
 
 
-def rename(target: TargetEntity, donor: Node, spares: Iterable[Node]) -> Names | None:
+def rename(target: TargetEntity, donor: Donor, spares: Iterable[Donor]) -> Names | None:
     """New words for each of the target's names, or None if the donor's do not fit.
 
     A name that the text introduces as another one, such as a pen name or a translation, is taken from `spares`.
@@ -39,7 +39,7 @@ def rename(target: TargetEntity, donor: Node, spares: Iterable[Node]) -> Names |
     return names
 
 
-def _rename_person(target: TargetEntity, family: Family, donor: Node, others: Iterator[Node]) -> Names | None:
+def _rename_person(target: TargetEntity, family: Family, donor: Donor, others: Iterator[Donor]) -> Names | None:
     """The given name stays if the text may tell a gender that we do not know.
 
     In text about crime it comes from a second donor, so that the whole name is nobody's.
@@ -63,18 +63,17 @@ def _rename_person(target: TargetEntity, family: Family, donor: Node, others: It
     return {name: rebuilt[words] for name, words in forms.items()}
 
 
-def _sure_gender(target: TargetEntity, donor: Node) -> str | None:
+def _sure_gender(target: TargetEntity, donor: Donor) -> str | None:
     """A pronoun near a passing mention is enough to refuse a swap, but not to put a name beside "she"."""
     listed = people.GENDER_OF.get("".join(_parsed(target, donor).given[:1]))
-    is_subject = SUBJECT in donor.roles
-    return listed or (target.original.knowledge.kind(donor) if is_subject else None)
+    return listed or (donor.kind if donor.is_subject else None)
 
 
-def _parsed(target: TargetEntity, donor: Node) -> people.PersonName:
+def _parsed(target: TargetEntity, donor: Donor) -> people.PersonName:
     return people.parse(target.original.knowledge.families(donor)[0].words)
 
 
-def _rename_thing(target: TargetEntity, family: Family, donor: Node) -> Names | None:
+def _rename_thing(target: TargetEntity, family: Family, donor: Donor) -> Names | None:
     knowledge = target.original.knowledge
     lent = knowledge.families(donor)[0]
     if old_core := target.core_to_replace(family):
@@ -113,7 +112,7 @@ def short_form(words: Words, old: Words, new: Words, old_core: Words, core: Word
     return None
 
 
-def _fits_whole(target: TargetEntity, family: Family, donor: Node, new: str) -> bool:
+def _fits_whole(target: TargetEntity, family: Family, donor: Donor, new: str) -> bool:
     """Whether a donor's name can stand, as it is, where the family's main name stood."""
     knowledge, old = target.original.knowledge, family.main
     if is_acronym(old) != is_acronym(new) or _is_lower(old) != _is_lower(new) or _has_digit(new) > _has_digit(old):
@@ -126,7 +125,7 @@ def _fits_whole(target: TargetEntity, family: Family, donor: Node, new: str) -> 
     if len(tokens(new)) > 2 * len(tokens(old)) + 1 or (new != lent.main and not is_acronym(new) and not lent.core):
         return False
     if knowledge.kind(target.node) in kinds.TITLES:
-        return new == lent.main and (knowledge.kind(donor) in kinds.TITLES or not kinds.noun_in_name(new))
+        return new == lent.main and (donor.kind in kinds.TITLES or not kinds.noun_in_name(new))
     if family.core or (len(family.words) == 1 and knowledge.is_obscure(donor)):
         # The name does not say what it is, so neither may the new one: no "the river Yangtze River".
         return not any(map(knowledge.is_generic, lent.names[new]))

@@ -15,8 +15,7 @@ from relcf.methods.covered.faults import FAULTS, Fault, SwappedDocument, find_fa
 from relcf.methods.covered.fit import has_sure_donors, is_doubtful, surely_fits
 from relcf.methods.covered.names import is_person
 from relcf.methods.covered.nodes import Node
-from relcf.methods.covered.pool import Pool
-from relcf.methods.covered.search import Candidate
+from relcf.methods.covered.pool import Candidate, Pool
 from relcf.methods.covered.settings import GuardName
 from relcf.methods.covered.swap import Swap, make_swap
 from relcf.methods.covered.target import IndexedDocument, TargetEntity

@@ -6,17 +6,18 @@ exact and lazy: a caller that takes three candidates pays for little more than t
 """
 
 import sys
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from relcf.backends.embedding.encoder import Matrix, Vectors
+from relcf.backends.embedding.vectors import Matrix, Vectors
 from relcf.methods.covered.nodes import Node, Role
 
 Indices = NDArray[np.int64]
@@ -34,14 +35,29 @@ class Thresholds:
     min_context_similarity: float
 
 
-class Candidate(NamedTuple):
-    donor: Node
+class Match(NamedTuple):
+    """An alternative, by its place in the pool."""
+
+    place: int
     shared_roles: int
     name_similarity: float
     context_similarity: float
 
 
-@dataclass(frozen=True)
+class Group(NamedTuple):
+    types: frozenset[str]
+    roles: frozenset[Role]
+    traits: Any
+
+
+class Query(NamedTuple):
+    names: Matrix
+    contexts: Matrix
+    home: int
+    thresholds: Thresholds
+
+
+@dataclass(frozen=True, eq=False)
 class Tiers:
     """The `groups` to search for a node, with the roles that each shares with it, most first.
 
@@ -49,7 +65,7 @@ class Tiers:
     """
 
     groups: Indices
-    shared: Indices
+    shared: NDArray[np.int16]
     reachable: NDArray[np.bool_]
 
 
@@ -57,116 +73,136 @@ class Index:
     """Entities with the same types, roles and `traits` form a group, and roles are compared once for each group.
 
     Entities with one `home` are of one document, and so no candidates for each other. The paper goes by the title.
+    The pool is read once, and only numbers are kept of it: `names` and `contexts` hold rows of `vectors`.
     """
+
+    kind = "exact"
 
     def __init__(
         self,
-        pool: Sequence[Node],
+        pool: Iterable[Node],
         vectors: Vectors,
         traits: Callable[[Node], Hashable] = lambda node: None,
         home: Callable[[Node], Hashable] = lambda node: node.title,
     ) -> None:
-        self.pool, self.vectors, self.home = pool, vectors, home
-        self._names = _Ragged([vectors.rows[name] for name in node.names] for node in pool)
-        self._contexts = _Ragged([vectors.rows[context] for context in node.contexts] for node in pool)
-        groups: dict[Hashable, int] = {}
-        group_of = [groups.setdefault((node.types, node.roles, traits(node)), len(groups)) for node in pool]
-        self._group_of = np.array(group_of, np.int64)
-        members = _postings([group] for group in group_of).values()
-        self._members = _Ragged(members)
-        self.sizes = self._members.sizes
-        self.examples = [pool[group[0]] for group in members]
-        self._by_role = _postings(node.roles for node in self.examples)
-        self._by_type = _postings(node.types for node in self.examples)
-        self._by_name = _postings(node.names for node in pool)
-        self._supersets: dict[frozenset[str], Indices] = {}
+        self.vectors, self._home = vectors, home
+        groups, name_sets = dict[Group, int](), dict[tuple[int, ...], int]()
+        columns, contexts, context_counts = array("q"), array("q"), []
+        for node in pool:
+            group = groups.setdefault(Group(node.types, node.roles, traits(node)), len(groups))
+            name_set = name_sets.setdefault(tuple(sorted(map(vectors.row, node.names))), len(name_sets))
+            columns.extend((group, name_set, hash(home(node))))
+            contexts.extend(map(vectors.row, node.contexts))
+            context_counts.append(len(node.contexts))
+        self.group_of, self.name_set_of, self.homes = np.array(columns, np.int64).reshape(-1, 3).T.copy()
+        self.groups, self.names = list(groups), Ragged.of(name_sets)
+        self.contexts = Ragged(np.array(contexts, np.int64), np.array(context_counts, np.int64))
+        self.members, self._bearers = Ragged.places_of(self.group_of), Ragged.places_of(self.name_set_of)
+        self._by_role = _postings(group.roles for group in self.groups)
+        self._by_type = _postings(group.types for group in self.groups)
+        self._sets_with = self.names.inverted()
+        self._supersets, self._typed = lru_cache(1 << 14)(self._find_supersets), lru_cache(64)(self._find_typed)
 
-    def tiers(self, types: Iterable[str], roles: Iterable[Role]) -> Tiers:
-        shared, typed = np.zeros(len(self.examples), np.int16), np.zeros(len(self.examples), bool)
+    def __len__(self) -> int:
+        return len(self.group_of)
+
+    def tiers(self, types: frozenset[str], roles: Iterable[Role]) -> Tiers:
+        shared = np.zeros(len(self.groups), np.int16)
         for role in roles:
             shared[self._by_role.get(role, _NONE)] += 1
-        for kind in types:
-            typed[self._by_type.get(kind, _NONE)] = True
-        reachable = typed & (shared > 0)
+        reachable = self._typed(types) & (shared > 0)
         groups = reachable.nonzero()[0]
         groups = groups[(-shared[groups]).argsort(kind="stable")]
-        return Tiers(groups, shared[groups].astype(np.int64), reachable)
-
-    def members(self, group: int) -> Indices:
-        return self._members.row(group)
+        return Tiers(groups, shared[groups], reachable)
 
     def alternatives(
         self, node: Node, thresholds: Thresholds, tiers: Tiers | None = None, vectors: Vectors | None = None
-    ) -> Iterator[Candidate]:
+    ) -> Iterator[Match]:
         """The candidates for a node, best first. `vectors` has the node's own texts, if it is not in the pool.
 
         Ties go by position in the pool. Of equal name sets the first is kept, and proper subsets are dropped.
         """
         tiers, vectors = tiers or self.tiers(node.types, node.roles), vectors or self.vectors
-        query = _Query(vectors.of(node.names), vectors.of(node.contexts), self.home(node), thresholds)
-        seen: set[frozenset[str]] = set()
-        for members, shared in self._batches(tiers):
-            for candidate in self._ranked(query, members, shared):
-                if (names := frozenset(candidate.donor.names)) not in seen:
-                    seen.add(names)
-                    if not self._has_superset(names, query, tiers):
-                        yield candidate
+        query = Query(vectors.of(node.names), vectors.of(node.contexts), hash(self._home(node)), thresholds)
+        seen: set[int] = set()
+        for start, end in self._batches(tiers):
+            for match in self._ranked(query, *self._to_compare(query, tiers, start, end)):
+                if (name_set := self.name_set_of.item(match.place)) not in seen:
+                    seen.add(name_set)
+                    if not self._has_superset(name_set, query, tiers):
+                        yield match
 
-    def _batches(self, tiers: Tiers) -> Iterator[tuple[Indices, Indices]]:
-        """Members and their shared roles, a whole number of tiers at a time."""
-        sizes = self.sizes[tiers.groups]
-        totals, start = sizes.cumsum(), 0
+    def _batches(self, tiers: Tiers) -> Iterator[tuple[int, int]]:
+        """Ranges of the groups, a whole number of tiers at a time."""
+        totals, start = self.members.sizes[tiers.groups].cumsum(), 0
         while start < len(totals):
             last = min(int(totals.searchsorted(totals[start] + _NAMES_AT_ONCE)), len(totals) - 1)
             end = int(np.count_nonzero(tiers.shared >= tiers.shared[last]))
-            yield self._members.gather(tiers.groups[start:end])[0], tiers.shared[start:end].repeat(sizes[start:end])
+            yield start, end
             start = end
 
-    def _ranked(self, query: "_Query", members: Indices, shared: Indices) -> Iterator[Candidate]:
+    def _to_compare(self, query: Query, tiers: Tiers, start: int, end: int) -> tuple[Indices, NDArray[np.int16]]:
+        """The members of these groups, and the roles that each shares."""
+        groups = tiers.groups[start:end]
+        return self.members.gather(groups)[0], tiers.shared[start:end].repeat(self.members.sizes[groups])
+
+    def _ranked(self, query: Query, members: Indices, shared: NDArray[np.int16]) -> Iterator[Match]:
         """The members that pass the thresholds, best first."""
         limits = query.thresholds
-        by_name = self._best_cosines(query.names, self._names, members)
-        order = ((by_name > limits.min_name_similarity) & (by_name < limits.max_name_similarity)).nonzero()[0]
+        by_name = _best_cosines(query.names, self.vectors.matrix, *self.names.gather(self.name_set_of[members]))
+        passes = (by_name > limits.min_name_similarity) & (by_name < limits.max_name_similarity)
+        if not len(order := (passes & (self.homes[members] != query.home)).nonzero()[0]):
+            return
         order = order[np.lexsort((-by_name[order], -shared[order]))]
         members, shared, by_name = members[order], shared[order], by_name[order]
         # Contexts only filter and break ties, so they are compared a chunk at a time. No chunk splits a tie.
         breaks, start = ((by_name[1:] != by_name[:-1]) | (shared[1:] != shared[:-1])).nonzero()[0] + 1, 0
         while start < len(members):
-            after = breaks.searchsorted(start + _CONTEXTS_AT_ONCE)
+            after = breaks.searchsorted(start + max(_CONTEXTS_AT_ONCE, start))
             chunk = slice(start, int(breaks[after]) if after < len(breaks) else len(members))
-            by_context = self._best_cosines(query.contexts, self._contexts, members[chunk])
+            rows, starts = self.contexts.gather(members[chunk])
+            by_context = _best_cosines(query.contexts, self.vectors.take(rows), np.arange(len(rows)), starts)
             columns = (shared[chunk], by_name[chunk], by_context, -members[chunk])
-            for roles, name, context, place in sorted(zip(*(c.tolist() for c in columns), strict=True), reverse=True):
-                if context > limits.min_context_similarity and self.home(self.pool[-place]) != query.home:
-                    yield Candidate(self.pool[-place], roles, name, context)
+            for roles, name, context, place in sorted(zip(*[c.tolist() for c in columns], strict=True), reverse=True):
+                if context > limits.min_context_similarity:
+                    yield Match(-place, roles, name, context)
             start = chunk.stop
 
-    def _best_cosines(self, ours: Matrix, theirs: "_Ragged", members: Indices) -> Matrix:
-        """For each member, the best cosine between one of our vectors and one of its own.
-
-        FAISS reads the rows where they lie, and takes each product alone, so equal texts tie exactly.
-        """
-        rows, starts = theirs.gather(members)
-        wanted = np.concatenate([rows] * len(ours))
-        cosines = np.empty((len(ours), len(rows)), np.float32)
-        arrays = (cosines, ours, self.vectors.matrix, wanted)
-        _faiss().fvec_inner_products_by_idx(*map(_faiss().swig_ptr, arrays), ours.shape[1], *cosines.shape)
-        return np.maximum.reduceat(np.maximum.reduce(cosines), starts)
-
-    def _has_superset(self, names: frozenset[str], query: "_Query", tiers: Tiers) -> bool:
+    def _has_superset(self, name_set: int, query: Query, tiers: Tiers) -> bool:
         """Whether another alternative has all these names and more."""
-        if names not in self._supersets:
-            holders = min((self._by_name[name] for name in names), key=len)
-            self._supersets[names] = holders[[names < self.pool[i].names.keys() for i in holders.tolist()]]
-        if not len(larger := self._supersets[names]):
+        if not len(larger := self._supersets(name_set)):
             return False
-        larger = larger[tiers.reachable[self._group_of[larger]]]
+        larger = larger[tiers.reachable[self.group_of[larger]]]
         parts = (part for part in (larger[:_CONTEXTS_AT_ONCE], larger[_CONTEXTS_AT_ONCE:]) if len(part))
-        return any(any(self._ranked(query, part, np.zeros_like(part))) for part in parts)
+        return any(any(self._ranked(query, part, np.zeros(len(part), np.int16))) for part in parts)
+
+    def _find_supersets(self, name_set: int) -> Indices:
+        """The members that have all the names of this set, and more."""
+        names = self.names.row(name_set).tolist()
+        holders = set.intersection(*(set(self._sets_with.row(name).tolist()) for name in names)) - {name_set}
+        return self._bearers.gather(np.array(sorted(holders), np.int64))[0] if holders else _NONE
+
+    def _find_typed(self, types: frozenset[str]) -> NDArray[np.bool_]:
+        typed = np.zeros(len(self.groups), bool)
+        for kind in types:
+            typed[self._by_type.get(kind, _NONE)] = True
+        return typed
+
+
+def _best_cosines(ours: Matrix, matrix: Matrix, rows: Indices, starts: Indices) -> Matrix:
+    """For each run of `rows` that begins at one of `starts`, the best cosine between one of them and one of ours.
+
+    FAISS reads the rows where they lie, and takes each product alone, so equal texts tie exactly.
+    """
+    wanted = np.concatenate([rows] * len(ours))
+    cosines = np.empty((len(ours), len(rows)), np.float32)
+    arrays = (cosines, ours, matrix, wanted)
+    faiss().fvec_inner_products_by_idx(*map(faiss().swig_ptr, arrays), ours.shape[1], *cosines.shape)
+    return np.maximum.reduceat(np.maximum.reduce(cosines), starts)
 
 
 @cache
-def _faiss() -> Any:
+def faiss() -> Any:
     """FAISS, imported only once the encoder has loaded.
 
     On macOS, FAISS and torch each bring an OpenMP runtime, and torch crashes if it is loaded second
@@ -183,39 +219,44 @@ def _faiss() -> Any:
 @contextmanager
 def on_one_thread() -> Iterator[None]:
     """Keep FAISS to one thread: a search is too small for more, and they would not survive a fork."""
-    threads = _faiss().omp_get_max_threads()
-    _faiss().omp_set_num_threads(1)
+    threads = faiss().omp_get_max_threads()
+    faiss().omp_set_num_threads(1)
     try:
         yield
     finally:
-        _faiss().omp_set_num_threads(threads)
+        faiss().omp_set_num_threads(threads)
 
 
-class _Query(NamedTuple):
-    names: Matrix
-    contexts: Matrix
-    home: Hashable
-    thresholds: Thresholds
-
-
-class _Ragged:
+class Ragged:
     """Lists of ids of different lengths, stored in one array."""
 
-    def __init__(self, lists: Iterable[Sequence[int] | Indices]) -> None:
+    def __init__(self, ids: Indices, sizes: Indices) -> None:
+        self.ids, self.sizes, self._starts = ids, sizes, sizes.cumsum() - sizes
+
+    @classmethod
+    def of(cls, lists: Iterable[Sequence[int]]) -> Self:
         rows = list(lists)
-        self._ids = np.array([i for row in rows for i in row], np.int64)
-        self.sizes = np.array([len(row) for row in rows], np.int64)
-        self._starts = self.sizes.cumsum() - self.sizes
+        return cls(np.array([i for row in rows for i in row], np.int64), np.array(list(map(len, rows)), np.int64))
+
+    @classmethod
+    def places_of(cls, ids: Indices) -> Self:
+        """For each id, the places at which it stands."""
+        return cls(ids.argsort(kind="stable"), np.bincount(ids))
+
+    def inverted(self) -> "Ragged":
+        """For each id, the lists that hold it."""
+        places = Ragged.places_of(self.ids)
+        return Ragged(np.arange(len(self.sizes)).repeat(self.sizes)[places.ids], places.sizes)
 
     def row(self, row: int) -> Indices:
-        return self._ids[self._starts[row] :][: self.sizes[row]]
+        return self.ids[self._starts[row] :][: self.sizes[row]]
 
     def gather(self, rows: Indices) -> tuple[Indices, Indices]:
         """These lists end to end, and where each begins."""
         sizes = self.sizes[rows]
         starts = sizes.cumsum() - sizes
         shifts = (self._starts[rows] - starts).repeat(sizes)
-        return self._ids[shifts + np.arange(len(shifts))], starts
+        return self.ids[shifts + np.arange(len(shifts))], starts
 
 
 def _postings(keys_of_each: Iterable[Iterable[K]]) -> dict[K, Indices]:

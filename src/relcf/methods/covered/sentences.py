@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from relcf._support.spool import each
 from relcf.formats.pairs import as_document
 from relcf.methods.counterfactuals import Counterfactual, DocumentCounterfactual, Reject, SentenceCounterfactual
 from relcf.records import Document, Record, Sentence, Span, join_words
@@ -11,10 +12,10 @@ from relcf.records import Document, Record, Sentence, Span, join_words
 _Unit = str | int
 
 
-def as_documents(records: Sequence[Record]) -> list[Document]:
+def as_documents(records: Sequence[Record]) -> Sequence[Document]:
     """Documents as they are, and each sentence as a document. Entities without a type are all of one type."""
     # The negative class is a relation like any other here, or the counterfactuals would have none of it.
-    return [as_document(record, negative=None) if isinstance(record, Sentence) else record for record in records]
+    return each(lambda record: as_document(record, negative=None) if isinstance(record, Sentence) else record, records)
 
 
 def in_unit_of(original: Record, outcome: DocumentCounterfactual | Reject) -> Counterfactual | Reject:

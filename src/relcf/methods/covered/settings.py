@@ -62,6 +62,8 @@ class CoveredSettings(JudgeSettings):
     """A sentence-transformers model with safetensors weights, or in Python any object with `.encode(texts)`."""
     precision: Precision = "auto"
     """The encoder's arithmetic. `auto` is int8 on a CPU and float16 on a GPU."""
+    search: Literal["auto", "exact", "index"] = "auto"
+    """`auto` is exact, except that the default preset uses a FAISS index for a pool of over 50,000 entities."""
     variants: PositiveInt = 5
     """Counterfactuals for each training row. Other splits get one."""
     context_words: PositiveInt = 16

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from relcf.backends.embedding.encoder import Vectors
+from relcf.backends.embedding.vectors import Vectors
 from relcf.methods.covered.dates import is_numeric
 from relcf.methods.covered.edit import WordEdit, WordSpan, name_after
 from relcf.methods.covered.english import grammar
 from relcf.methods.covered.families import stems
 from relcf.methods.covered.names import is_acronym, is_person, is_symbol, key, tokens
-from relcf.methods.covered.nodes import Node
+from relcf.methods.covered.nodes import Donor, Node
+from relcf.methods.covered.pool import Candidate
 from relcf.methods.covered.renaming import Names, initials, rename
-from relcf.methods.covered.search import Candidate
 from relcf.methods.covered.settings import GuardName
 from relcf.methods.covered.target import Site, TargetEntity
 from relcf.records import join_words
@@ -54,7 +54,7 @@ class Swap:
 
 
 def make_swap(
-    target: TargetEntity, candidate: Candidate, vectors: Vectors, spares: Iterable[Node] = ()
+    target: TargetEntity, candidate: Candidate, vectors: Vectors, spares: Iterable[Donor] = ()
 ) -> Swap | GuardName:
     """The swap, or the guard that refuses it. `spares` are further donors, for an entity with unrelated names."""
     if (rebuilt := rename(target, candidate.donor, spares) if target.families else {}) is None:
@@ -63,7 +63,7 @@ def make_swap(
 
 
 def fit_names(
-    target: TargetEntity, donor: Node, rebuilt: Names, source: Provenance, vectors: Vectors
+    target: TargetEntity, donor: Donor, rebuilt: Names, source: Provenance, vectors: Vectors
 ) -> Swap | GuardName:
     """Give each name the first new one that fits all its sites. If none does, return the guard that refused the last.
 
@@ -125,12 +125,12 @@ def _source(target: TargetEntity, candidate: Candidate) -> Provenance:
     return Provenance(donor.split, donor.title, reason, key(place.names[0] if place else max(donor.names, key=len)))
 
 
-def _spelt(words: tuple[str, ...], donor: Node) -> str:
+def _spelt(words: tuple[str, ...], donor: Donor) -> str:
     """A name that the donor has keeps the corpus's own spacing."""
     return next((name for name, own in donor.names.items() if own == words), join_words(words))
 
 
-def _closest_first(old: str, target: TargetEntity, donor: Node, vectors: Vectors) -> Iterator[Alias]:
+def _closest_first(old: str, target: TargetEntity, donor: Donor, vectors: Vectors) -> Iterator[Alias]:
     any_form = "form" not in target.original.guards
     fitting = [new for new in donor.names if any_form or _same_form(old, target, new, donor)]
     if len(fitting) > 1:
@@ -145,7 +145,7 @@ def _closest_first(old: str, target: TargetEntity, donor: Node, vectors: Vectors
         yield from _other_forms(old, target, donor, {})
 
 
-def _other_forms(old: str, target: TargetEntity, donor: Node, chosen: Mapping[str, str]) -> Iterator[Alias]:
+def _other_forms(old: str, target: TargetEntity, donor: Donor, chosen: Mapping[str, str]) -> Iterator[Alias]:
     """The gazetteer's spellings of the donor's place, in the form that `old` has: its name, say, or its demonym."""
     spellings: Iterable[str] = ()
     if target.place and (place := target.original.knowledge.place(donor.names, donor.types)):
@@ -157,7 +157,7 @@ def _other_forms(old: str, target: TargetEntity, donor: Node, chosen: Mapping[st
     return ((new, tuple(new.split())) for new in spellings)
 
 
-def _rewrite(target: TargetEntity, site: Site, donor: Node, new: str, words: tuple[str, ...]) -> Edits | GuardName:
+def _rewrite(target: TargetEntity, site: Site, donor: Donor, new: str, words: tuple[str, ...]) -> Edits | GuardName:
     original = target.original
     if not original.knowledge.english:
         return (WordEdit(site.span, words, new),)
@@ -202,7 +202,7 @@ def _ends_a_phrase(target: TargetEntity, span: WordSpan) -> bool:
     return bool(target.place and precedes_a_person) or grammar.follows_a_full_stop(original.sentence(span), span.end)
 
 
-def _same_form(old: str, target: TargetEntity, new: str, donor: Node) -> bool:
+def _same_form(old: str, target: TargetEntity, new: str, donor: Donor) -> bool:
     """Whether `new` can stand where `old` stood: a date for a date, an acronym for an acronym, and so on."""
     node, knowledge = target.node, target.original.knowledge
     form = knowledge.strict_form(old, node.types)
@@ -234,7 +234,7 @@ def _notation(name: str) -> str | None:
     return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", name)) if _CODE.search(name) else None
 
 
-def _is_adjectival(name: str, node: Node) -> bool:
+def _is_adjectival(name: str, node: Node | Donor) -> bool:
     """Whether it is the adjective of another of the entity's names: "hypoxic", beside "hypoxia"."""
     nouns = (other for other in node.names if not other.endswith(_ADJECTIVE_ENDINGS))
     return name.endswith(_ADJECTIVE_ENDINGS) and any(stems(name)[-1:] == stems(noun)[-1:] for noun in nouns)

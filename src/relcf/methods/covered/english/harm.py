@@ -20,7 +20,7 @@ _OFFENSIVE = re.compile(
 )
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 12)
 def is_grave(sentence: tuple[str, ...]) -> bool:
     return _GRAVE.search(" ".join(sentence)) is not None
 

@@ -19,7 +19,7 @@ PARTS: dict[str, Callable[[Path, Path], Iterator[str]]] = {
     "predict": prediction.documents_with_many_entities,
     "scale": scale.tenfold_real_documents,
     "entities": scale.documents_at_the_limits,
-    "large": scale.thirty_thousand_documents,
+    "large": scale.a_hundred_thousand_documents,
 }
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 

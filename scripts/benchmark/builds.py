@@ -17,6 +17,7 @@ from typing import cast
 import psutil
 
 from relcf.backends.embedding.cache import stored
+from relcf.dataset.manifest import MANIFEST, Manifest
 from relcf.formats import read
 from relcf.methods.covered.settings import CoveredSettings
 from relcf.records import Document, join_words
@@ -27,17 +28,22 @@ FIRST_RELEASE = "ec84d5a"
 
 @dataclass(frozen=True)
 class Build:
-    """`gibibytes` is the peak of the processes' proportional set sizes together, mapped vectors included."""
+    """`gibibytes` is the peak of the processes' proportional set sizes together, mapped vectors included.
+
+    `recall` says of each entity that was drawn whether the index's best candidate is among the exact best three.
+    """
 
     seconds: float
     gibibytes: float
     stages: dict[str, float]
     texts: int
+    kept: float
+    recall: list[bool]
 
     def __str__(self) -> str:
         stages = self.stages | {"the rest": self.seconds - sum(self.stages.values())}
         listed = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in stages.items())
-        return f"{self.seconds:.1f} s ({listed}), {self.gibibytes:.2f} GiB, {self.texts:,} texts"
+        return f"{self.seconds:.1f} s ({listed}), {self.gibibytes:.2f} GiB, {self.texts:,} texts, {self.kept:.1%} kept"
 
 
 def build(work: Path, *options: str | Path) -> Build:
@@ -56,7 +62,9 @@ def build(work: Path, *options: str | Path) -> Build:
     seconds = time.perf_counter() - start
     if process.returncode:
         sys.exit(log.read_text())
-    return Build(seconds, peak / 2**30, json.loads(stages.read_bytes()), sum(file.texts for file in stored(work)))
+    (times, recall), texts = json.loads(stages.read_bytes()), sum(file.texts for file in stored(work))
+    counts = Manifest.read(work / "built" / MANIFEST).counts["train"]
+    return Build(seconds - times.pop("recall", 0), peak / 2**30, times, texts, counts.kept / counts.attempted, recall)
 
 
 def documents_in(path: Path) -> list[Document]:

@@ -1,4 +1,4 @@
-"""Cold builds of DocRED's annotated training set, of a corpus ten times as large, and of very large documents."""
+"""Cold builds of DocRED's annotated training set, of a corpus as large as its distant set, and of huge documents."""
 
 import json
 import random
@@ -15,8 +15,10 @@ from relcf.records import Document, Mention, Triple, join_words
 from scripts.benchmark.builds import build, documents_in
 
 _DOCRED = "docred/train_annotated.json.gz"
-_SMALL, _MEDIUM, _LARGE = 305, 3050, 30_000
+_SMALL, _MEDIUM, _LARGE = 305, 3050, 100_000
 _ENTITIES = 1000
+# Further variants reuse the search, so they too would hide it.
+_VARIANTS = 1
 
 
 def tenfold_real_documents(data: Path, work: Path) -> Iterator[str]:
@@ -26,18 +28,20 @@ def tenfold_real_documents(data: Path, work: Path) -> Iterator[str]:
     yield f"{_MEDIUM:,} documents: {medium}: {medium.seconds / small.seconds:.1f} times"
 
 
-def thirty_thousand_documents(data: Path, work: Path) -> Iterator[str]:
+def a_hundred_thousand_documents(data: Path, work: Path) -> Iterator[str]:
     """With the encoder's first layer alone. Embedding grows in step with the corpus, and would hide what does not."""
     from sentence_transformers import SentenceTransformer
 
     encoder, documents = work / "one-layer", documents_in(data / _DOCRED)
     SentenceTransformer(str(CoveredSettings().encoder), config_kwargs={"num_hidden_layers": 1}).save(str(encoder))
-    medium = build(work / "medium", "--train", _saved(documents, _MEDIUM, work), "--encoder", encoder)
+    options = ("--encoder", encoder, "--variants", str(_VARIANTS))
+    medium = build(work / "medium", "--train", _saved(documents, _MEDIUM, work), *options)
     yield f"{_MEDIUM:,} real documents: {medium}"
     copies = chain(documents, chain.from_iterable(_perturbed(documents, copy) for copy in count(1)))
-    large = build(work / "large", "--train", _saved(copies, _LARGE, work), "--encoder", encoder)
+    large = build(work / "large", "--train", _saved(copies, _LARGE, work), *options)
     ratio = (large.seconds / _LARGE) / (medium.seconds / _MEDIUM)
     yield f"{_LARGE:,} perturbed documents: {large}: {ratio:.2f} times as long for each"
+    yield f"the index's best is among the exact best three for {sum(large.recall)} of {len(large.recall):,} entities"
 
 
 def documents_at_the_limits(data: Path, work: Path) -> Iterator[str]:

@@ -2,18 +2,30 @@
 
 import atexit
 import json
+import random
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from copy import copy
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from relcf import cli
 from relcf.backends.embedding.encoder import Encoder
 from relcf.dataset import build as building
+from relcf.methods.counterfactuals import Splits
 from relcf.methods.covered import generate
+from relcf.methods.covered.chronology import is_shifted
+from relcf.methods.covered.nodes import Node
+from relcf.methods.covered.pool import Pool
+from relcf.methods.covered.preparing import Prepared, Preparer
+from relcf.methods.covered.shortlist import ShortlistIndex
+
+_ENTITIES = 1000
 
 seconds: dict[str, float] = defaultdict(float)
+recall: list[bool] = []
 
 
 def time_as(stage: str, owner: Any, name: str) -> None:
@@ -28,14 +40,40 @@ def time_as(stage: str, owner: Any, name: str) -> None:
     setattr(owner, name, timed)
 
 
+def compare_with_exact(swap_splits: Any) -> Any:
+    """After the swaps, count how often the index's best candidate has the names of one of the exact best three."""
+
+    def compared(splits: Splits[Prepared], source: Any, pool: Pool, *others: Any) -> Any:
+        result, start = swap_splits(splits, source, pool, *others), time.perf_counter()
+        if isinstance(pool.index, ShortlistIndex):
+            exact, documents, rng = copy(pool), splits["train"], random.Random(0)
+            exact.index = pool.index.exact
+            drawn = (documents[at].nodes for at in rng.sample(range(len(documents)), len(documents)))
+            nodes = (rng.choice(nodes) for nodes in drawn if nodes)
+            searched = (node for node in nodes if not is_shifted(node, pool.guards))
+            best = ((_best(pool, node, 1), _best(exact, node, 3)) for node in searched)
+            hits = (not ours.isdisjoint(theirs) for ours, theirs in best if theirs)
+            recall.extend(islice(hits, _ENTITIES))
+            seconds["recall"] += time.perf_counter() - start
+        return result
+
+    return compared
+
+
+def _best(pool: Pool, node: Node, count: int) -> set[frozenset[str]]:
+    return {frozenset(candidate.donor.names) for candidate in islice(pool.candidates(node, Counter()), count)}
+
+
 if __name__ == "__main__":
     time_as("read", building, "read_source")
+    time_as("prepare", Preparer, "prepare")
     time_as("embed", Encoder, "embed")
     time_as("index", generate.Knowledge, "learn")
     time_as("index", generate, "Pool")
     time_as("swap", generate, "_swap_splits")
+    generate._swap_splits = compare_with_exact(generate._swap_splits)
     time_as("write", building.DataWriter, "finish")
     time_as("write", building, "install")
     report = Path(sys.argv.pop(1))
-    atexit.register(lambda: report.write_text(json.dumps(seconds)))
+    atexit.register(lambda: report.write_text(json.dumps([seconds, recall])))
     cli.main()

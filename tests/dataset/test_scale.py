@@ -4,16 +4,20 @@ import json
 import os
 import signal
 import sys
+from contextlib import nullcontext
 
 import pytest
 from datasets import load_dataset
 
 import relcf
-from relcf._support import parallel
+from relcf import formats
+from relcf._support import parallel, spool
+from relcf._support.files import default_cache_dir
+from relcf.backends.embedding import vectors
 from relcf.cli import app
 from relcf.dataset import writing
 from relcf.dataset.release import Release
-from relcf.methods.covered import generate
+from relcf.methods.covered import generate, pool, shortlist
 from tests.launching import launch_two
 
 SMALL_BLOCKS = (
@@ -83,6 +87,79 @@ def test_shards_in_and_out_hold_the_rows_of_whole_files(sample_rows, tmp_path, m
     loaded = load_dataset(str(tmp_path / "sharded"), "mixed", split="train_v2", cache_dir=str(tmp_path / "datasets"))
     assert loaded.to_list() == whole["mixed", "train_v2"]
     assert relcf.check(tmp_path / "sharded").ok
+
+
+@pytest.mark.parametrize("preset", ["default", "published"])
+def test_a_corpus_on_disk_gives_the_files_of_one_in_memory(preset, sample_rows, tmp_path, monkeypatch):
+    # One label is spelt otherwise in test, and one document stands in both splits.
+    test = json.loads(json.dumps(sample_rows["test"] + sample_rows["train"][:1]).replace('"P17"', '"p17"'))
+    options = {"train": sample_rows["train"], "test": test, "variants": 2, "limit": 60, "preset": preset}
+    options |= {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "precision": "int8"}
+    monkeypatch.setattr(generate, "BLOCK_DOCUMENTS", 40)
+    relcf.build(tmp_path / "memory/cf", **options)
+    for module, name, value in ((spool, "IN_MEMORY", 5), (spool, "_BATCH", 7), (vectors, "MAPPED_BYTES", 0)):
+        monkeypatch.setattr(module, name, value)
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
+    assert spool.is_on_disk(formats.read(test).records)
+    relcf.build(tmp_path / "disk/cf", **options)
+    in_memory, on_disk = (Release.open(tmp_path / name / "cf").manifest for name in ("memory", "disk"))
+    assert on_disk == in_memory and in_memory.inputs["test"].warnings["respelt label"]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, {"train": "index", "test": "exact"}),
+        ({"search": "exact"}, {"train": "exact", "test": "exact"}),
+        ({"search": "index"}, {"train": "index", "test": "index"}),
+        (
+            {"preset": "paper", "min_name_similarity": 0, "min_context_similarity": 0},
+            {"train": "exact", "test": "exact"},
+        ),
+    ],
+)
+def test_the_manifest_says_which_search_a_pool_got(options, expected, sample_rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "EXACT_UP_TO", 150)
+    monkeypatch.setattr(shortlist, "SCANNED", 8)
+    monkeypatch.setattr(shortlist, "_CROWD", 4)
+    options |= {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "precision": "int8", "variants": 1}
+    built = relcf.build(tmp_path, train=sample_rows["train"], test=sample_rows["test"][:10], **options)
+    assert Release.open(tmp_path).manifest.details["search"] == expected
+    assert "preset" in options or (relcf.check(tmp_path).ok and built.kept["train"] > 0.8 * len(sample_rows["train"]))
+
+
+def test_a_stopped_build_goes_on_from_its_finished_blocks(sample_rows, tmp_path, monkeypatch, call):
+    monkeypatch.setattr(generate, "BLOCK_DOCUMENTS", 8)
+    swap_block, swapped, blocks = generate._swap_block, [], default_cache_dir() / "blocks"
+
+    def build(name, stop_at=None, rows=sample_rows["train"][:48], **options):
+        def counted(block, *arguments):
+            if block.start == stop_at:
+                raise KeyboardInterrupt
+            swapped.append(block.start)
+            return swap_block(block, *arguments)
+
+        swapped.clear()
+        monkeypatch.setattr(generate, "_swap_block", counted)
+        with pytest.raises(KeyboardInterrupt) if stop_at is not None else nullcontext():
+            relcf.build(tmp_path / name / "cf", train=rows, variants=2, **options)
+        return list(swapped)
+
+    monkeypatch.setattr(parallel, "cores", lambda: 1)
+    assert build("whole") == [0, 8, 16, 24, 32, 40] and not list(blocks.iterdir())
+    assert build("stopped", stop_at=24) == [0, 8, 16]
+    (damaged,) = blocks.glob("*-train-8-16.*")
+    damaged.write_bytes(damaged.read_bytes()[:-9])
+    # Another seed, setting or corpus takes none of them.
+    assert build("other", stop_at=8, seed=1) == build("other", stop_at=8, best=2) == [0]
+    assert build("other", stop_at=8, rows=[*sample_rows["train"][:47], sample_rows["test"][0]]) == [0]
+    assert build("stopped") == [8, 24, 32, 40]
+    assert Release.open(tmp_path / "stopped/cf").manifest == Release.open(tmp_path / "whole/cf").manifest
+
+    (tmp_path / "cache").mkdir()
+    blocks.rename(tmp_path / "cache/blocks")
+    assert "3 finished blocks" in call(app, "cache", "--cache-dir", tmp_path / "cache", "--clear")[1]
+    assert not list((tmp_path / "cache/blocks").iterdir())
 
 
 def test_a_bad_shard_or_pattern_is_named(sample_rows, tmp_path):

@@ -9,10 +9,12 @@ import pytest
 import relcf
 from relcf import formats
 from relcf.backends.embedding.vectors import Vectors
+from relcf.methods.covered import shortlist
 from relcf.methods.covered.nodes import Node, nodes_of
 from relcf.methods.covered.pool import thresholds_for
-from relcf.methods.covered.search import Index, Thresholds
+from relcf.methods.covered.search import Index, Thresholds, on_one_thread
 from relcf.methods.covered.settings import CoveredSettings
+from relcf.methods.covered.shortlist import ShortlistIndex
 from relcf.records import Document
 from scripts.benchmark.literal import get_alternatives
 from tests.methods.covered.markup import document
@@ -73,6 +75,46 @@ def test_derived_thresholds_follow_the_encoder_and_yield_to_the_recipe(sample_po
     crowded = thresholds_for(Index(pool, Vectors(vectors.rows, shifted)), CoveredSettings(min_name_similarity=0.1))
     assert crowded.min_context_similarity == pytest.approx(0.75 + plain.min_context_similarity / 4, abs=0.015)
     assert crowded.min_name_similarity == 0.1
+
+
+def clustered_pool(size):
+    """People in a few tiers, whose names lie in clusters, and a country with a great many bearers."""
+    rng, random_ = np.random.default_rng(0), random.Random(0)
+    matrix = rng.normal(size=(40, 24))[rng.integers(40, size=size)] + 0.7 * rng.normal(size=(size, 24))
+    matrix = (matrix / np.linalg.norm(matrix, axis=1, keepdims=True)).astype(np.float32)
+    pool = [
+        Node(
+            "train",
+            Document(f"title {i}", (), (), ()),
+            0,
+            names={f"text {i if i % 4 else 0}": ()},
+            types=frozenset("A"),
+            roles=frozenset((r, "head") for r in random_.sample("xyz", random_.randint(1, 2))),
+            contexts=(f"text {random_.randrange(size)}",),
+        )
+        for i in range(size)
+    ]
+    return pool, Vectors({hash(f"text {row}"): row for row in range(size)}, matrix)
+
+
+def test_the_index_compares_few_names_and_nearly_always_finds_one_of_the_best(monkeypatch):
+    monkeypatch.setattr(shortlist, "SCANNED", 200)
+    pool, vectors = clustered_pool(6000)
+    exact, thresholds = Index(pool, vectors), Thresholds(0, 0.7, -0.2)
+    with on_one_thread():
+        index, again = ShortlistIndex(exact), ShortlistIndex(exact)
+    hits = []
+    for node in pool[1:200:2]:
+        found, every = (list(one.alternatives(node, thresholds)) for one in (index, exact))
+        assert found == list(again.alternatives(node, thresholds))
+        assert found == sorted(found, key=lambda match: match[1:], reverse=True)
+        assert len(found) < len(every) / 2
+        # The figures are exact, though the bearer of a name may be another.
+        assert {(*pool[m.place].names, m.name_similarity) for m in found} <= {
+            (*pool[m.place].names, m.name_similarity) for m in every
+        }
+        hits.append(pool[found[0].place].names in [pool[match.place].names for match in every[:3]])
+    assert sum(hits) >= 0.95 * len(hits)
 
 
 def test_a_snippet_has_16_words_on_each_side_across_sentences():

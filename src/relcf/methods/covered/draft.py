@@ -85,7 +85,9 @@ class Draft:
         """Add edits that rename many entities at once."""
         document = self.original.document
         self._add_edits(edits)
-        for e, entity in enumerate(document.entities):
+        touched = {e for edit in self.edits for e, _ in self.original.mentions.overlapping(edit.span)}
+        for e in sorted(touched):
+            entity = document.entities[e]
             names = tuple(name_after(document, m, sorted(self.edit_index.overlapping(WordSpan.of(m)))) for m in entity)
             if names != tuple(mention.name for mention in entity):
                 self._rename(e, names, Cause(e, source))

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Generic, NamedTuple, TypeVar
 
 from relcf.records import Document, Mention, join_words
@@ -48,35 +48,47 @@ class SpanIndex(Generic[T]):
             self._by_word.setdefault((span.sentence, word), []).append((span, item))
 
     def overlapping(self, span: WordSpan) -> list[T]:
-        return [
-            item
-            for word in range(span.start, span.end) or [span.start]
-            for other, item in self._by_word.get((span.sentence, word), ())
-            if word == max(span.start, other.start) and span.overlaps(other)
-        ]
+        sentence, start, end = span
+        found = []
+        for word in range(start, end) or [start]:
+            for (_, first, last), item in self._by_word.get((sentence, word), ()):
+                # An item of several words is taken at the first that it shares.
+                if (word == start or word == first) and start < last and first < end:  # noqa: SIM109
+                    found.append(item)
+        return found
 
 
 def apply(document: Document, edits: Iterable[WordEdit]) -> Document:
     """The edited document. Each edit must lie inside or outside every mention, and apart from the other edits."""
-    by_sentence: list[list[WordEdit]] = [[] for _ in document.sentences]
-    for edit in sorted(edits):
-        by_sentence[edit.span.sentence].append(edit)
-    if any(a.span.overlaps(b.span) for row in by_sentence for a, b in pairwise(row)):
-        raise ValueError(f"edits of {document.title!r} overlap")
+    by_sentence = _by_sentence(document, edits)
     shifts = [[0, *accumulate(len(e.words) - (e.span.end - e.span.start) for e in row)] for row in by_sentence]
 
     def moved(mention: Mention) -> Mention:
         row, shift = by_sentence[mention.sentence], shifts[mention.sentence]
+        if not row or mention.end <= row[0].span.start:
+            return mention
         first = bisect_right(row, mention.start, key=lambda edit: edit.span.end)
         last = bisect_left(row, mention.end, key=lambda edit: edit.span.start)
         name = name_after(document, mention, row[first:last])
         return Mention(name, mention.sentence, mention.start + shift[first], mention.end + shift[last], mention.type)
 
-    return replace(
-        document,
-        sentences=tuple(_rewrite(words, row, 0) for words, row in zip(document.sentences, by_sentence, strict=True)),
-        entities=tuple(tuple(map(moved, entity)) for entity in document.entities),
-    )
+    entities = tuple([tuple(map(moved, entity)) for entity in document.entities])
+    return replace(document, sentences=tuple(map(_rewrite, document.sentences, by_sentence)), entities=entities)
+
+
+def sentences_after(document: Document, edits: Iterable[WordEdit]) -> list[tuple[str, ...]]:
+    """The words of the edited document."""
+    return list(map(_rewrite, document.sentences, _by_sentence(document, edits)))
+
+
+def _by_sentence(document: Document, edits: Iterable[WordEdit]) -> list[list[WordEdit]]:
+    by_sentence: list[list[WordEdit]] = [[] for _ in document.sentences]
+    for edit in sorted(edits):
+        row = by_sentence[edit.span.sentence]
+        if row and row[-1].span.overlaps(edit.span):
+            raise ValueError(f"edits of {document.title!r} overlap")
+        row.append(edit)
+    return by_sentence
 
 
 def name_after(document: Document, mention: Mention, inside: Sequence[WordEdit]) -> str:
@@ -84,14 +96,14 @@ def name_after(document: Document, mention: Mention, inside: Sequence[WordEdit])
     if not inside:
         return mention.name
     span = WordSpan.of(mention)
-    if not all(span.contains(edit.span) for edit in inside):
+    if not all(span.contains(edit.span) for edit in inside if edit.span != span):
         raise ValueError(f"an edit of {document.title!r} cuts the mention {mention.name!r}")
     if inside[0].span == span and inside[0].name:
         return inside[0].name
     return join_words(_rewrite(document.words(mention), inside, mention.start))
 
 
-def _rewrite(words: Sequence[str], edits: Sequence[WordEdit], offset: int) -> tuple[str, ...]:
+def _rewrite(words: Sequence[str], edits: Sequence[WordEdit], offset: int = 0) -> tuple[str, ...]:
     edited = list(words)
     for edit in reversed(edits):
         edited[edit.span.start - offset : edit.span.end - offset] = edit.words

@@ -42,6 +42,7 @@ class FallbackSampler(Sampler):
         self._inventor, self._named = inventor, NamedDocument(self._original, inventor.words)
         self._not_borrowed, self._invented, self._kept = set[int](), set[int](), set[int]()
         self._renamer: Renamer | None = None
+        self._doubts: dict[int, bool] = {}
         if self._original.is_grave:  # A real company or country would be accused as a real person would.
             self._not_borrowed.update(range(len(self._original.names)))
 
@@ -136,6 +137,11 @@ class FallbackSampler(Sampler):
         return (e for e in people if any_contains(names[entity], names[e]))
 
     def _is_doubtful(self, entity: int) -> bool:
+        if entity not in self._doubts:
+            self._doubts[entity] = self._find_doubt(entity)
+        return self._doubts[entity]
+
+    def _find_doubt(self, entity: int) -> bool:
         original = self._original
         if original.places[entity]:
             return entity != original.subject and self._has_relatives(entity)

@@ -1,7 +1,8 @@
 """What is wrong with a finished counterfactual, read from it and its original alone."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain, combinations, product
+from itertools import chain, combinations, product, starmap
 from typing import NamedTuple
 
 from relcf.formats import Problem
@@ -10,7 +11,7 @@ from relcf.methods.covered.dates import Date, compare, dates_in, is_numeric
 from relcf.methods.covered.edit import WordSpan
 from relcf.methods.covered.english import grammar
 from relcf.methods.covered.knowledge import Knowledge, scopes
-from relcf.methods.covered.names import NameFinder, contains, key, tokens
+from relcf.methods.covered.names import NameFinder, contains, key, keys, tokens
 from relcf.methods.covered.sentences import as_documents
 from relcf.methods.covered.settings import GuardName
 from relcf.methods.rows import RowMaker
@@ -72,7 +73,8 @@ class SwappedDocument:
 
     def telling_names(self, entity: int) -> frozenset[str]:
         """Its names, less those that stayed and now mean the new name: "the Council", "she", "the company"."""
-        fresh = self.new[entity] - self.old[entity]
+        if not (fresh := self.new[entity] - self.old[entity]) or fresh == self.new[entity]:
+            return self.new[entity]
         is_named = self.knowledge.english and not all(map(grammar.is_a_description, fresh))
         return fresh | {
             name
@@ -82,6 +84,8 @@ class SwappedDocument:
 
     def kept_names(self, entity: int) -> list[str]:
         """The old English names that still identify a renamed entity: a surname or a translation, but not "Council"."""
+        if self.old[entity].isdisjoint(self.new[entity]):
+            return []
         mentions, telling = self.counterfactual.entities[entity], self.telling_names(entity)
         if not self.knowledge.english or is_numeric(mentions[0].name, _types(mentions)):
             return []
@@ -149,11 +153,18 @@ def pairs(
 
 
 def _collisions(pair: SwappedDocument) -> Iterator[Fault]:
-    old, new = ([{*map(key, names)} for names in side] for side in (pair.old, pair.new))
-    for a, b in combinations(range(len(new)), 2):
-        if bool(old[a] & old[b]) != bool(new[a] & new[b]):
-            now = "now" if new[a] & new[b] else "no longer"
-            yield Fault("name-collision", f"{pair.label(a)} and {pair.label(b)} {now} share a name", (a, b))
+    old, new = _namesakes(pair.old), _namesakes(pair.new)
+    for a, b in sorted(old ^ new):
+        now = "now" if (a, b) in new else "no longer"
+        yield Fault("name-collision", f"{pair.label(a)} and {pair.label(b)} {now} share a name", (a, b))
+
+
+def _namesakes(entities: Sequence[frozenset[str]]) -> set[tuple[int, int]]:
+    bearers = defaultdict(list)
+    for e, names in enumerate(entities):
+        for name in keys(names):
+            bearers[name].append(e)
+    return {two for same in bearers.values() if len(same) > 1 for two in combinations(same, 2)}
 
 
 def _aliases(pair: SwappedDocument) -> Iterator[Fault]:
@@ -163,8 +174,9 @@ def _aliases(pair: SwappedDocument) -> Iterator[Fault]:
 
 
 def _still_true(pair: SwappedDocument) -> Iterator[Fault]:
+    names = list(map(pair.telling_names, range(len(pair.new))))
     for head, relation, tail in pair.changed_triples():
-        if pair.knowledge.is_fact(pair.telling_names(head), relation, pair.telling_names(tail)):
+        if pair.knowledge.is_fact(names[head], relation, names[tail]):
             message = f"({pair.label(head)}, {relation}, {pair.label(tail)}) is a fact of the corpus"
             yield Fault("still-true", message, (head, tail))
 
@@ -181,12 +193,13 @@ def _leftovers(pair: SwappedDocument) -> Iterator[Fault]:
 
 
 def _nested(pair: SwappedDocument) -> Iterator[Fault]:
-    ends = {(t.head, t.tail) for t in pair.counterfactual.triples or ()}
-    for outer, inner in sorted(ends | {(b, a) for a, b in ends}):
-        if outer not in pair.changed or inner in pair.changed:
-            continue
-        was, stays = (any(contains(*two) for two in product(side[outer], side[inner])) for side in (pair.old, pair.new))
-        if was and not stays:
+    def holds(names: Sequence[frozenset[str]], outer: int, inner: int) -> bool:
+        return any(starmap(contains, product(names[outer], names[inner])))
+
+    changed = pair.changed
+    ends = {(head, tail) if head in changed else (tail, head) for head, _, tail in pair.changed_triples()}
+    for outer, inner in sorted(ends):
+        if inner not in changed and holds(pair.old, outer, inner) and not holds(pair.new, outer, inner):
             message = f"{pair.label(outer)} replaced a name that held {pair.label(inner)}"
             yield Fault("half-changed-name", message, (outer,))
 

@@ -61,9 +61,17 @@ def surely_fits(target: TargetEntity, donor: Donor) -> bool:
         return knowledge.place(donor.names, donor.types) is not None
     if not target.families:
         return True
+    return _is_same_kind_or_obscure(target, donor) and not _narrows(target, donor)
+
+
+def _narrows(target: TargetEntity, donor: Donor) -> bool:
+    """Whether a new name would only add to an old one: "Best Short Film" for "Best Film"."""
+    return any({*tokens(old)} < {*tokens(new)} for old in target.node.names for new in donor.names)
+
+
+def _is_same_kind_or_obscure(target: TargetEntity, donor: Donor) -> bool:
+    knowledge = target.original.knowledge
     kind, theirs = knowledge.kind(target.node), donor.kind
-    if any({*tokens(old)} < {*tokens(new)} for old in target.node.names for new in donor.names):
-        return False  # It would narrow the old name: "Best Short Film" for "Best Film".
     if kind in TITLES:
         # Quotation marks also hold slogans and terms, so they are too little evidence for a donor.
         return theirs == ("song" if kind == "title" else kind) and not any(map(str.isupper, donor.names))
@@ -140,7 +148,7 @@ def _may_be_an_island(target: TargetEntity) -> bool:
 def _leaves_a_derived_word(target: TargetEntity) -> bool:
     """Whether the text has a word that the gazetteer lacks for this place: "Milanese", or "Irishman"."""
     names = target.sites_by_name
-    words = (word for word in target.original.vocabulary if word.istitle() and word not in names)
+    words = (word for word in filter(str.istitle, target.original.vocabulary) if word not in names)
     return any(
         is_derived(word, name) or unaccented(word) == name for word in words for name in names if word[0] == name[0]
     )

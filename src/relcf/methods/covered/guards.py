@@ -126,8 +126,9 @@ def against_swap(swap: Swap) -> Iterator[GuardName]:
 def against_change(draft: Draft, change: DraftChange) -> Iterator[GuardName]:
     """Last: does the swap clash with the earlier ones?"""
     original = draft.original
-    for triple in (original.triples[t] for e in change.names for t in original.triples_of[e]):
-        head, tail = (change.names.get(e) or draft.names[e] for e in (triple.head, triple.tail))
+    for triple in [original.triples[t] for e in change.names for t in original.triples_of[e]]:
+        head = change.names.get(triple.head) or draft.names[triple.head]
+        tail = change.names.get(triple.tail) or draft.names[triple.tail]
         if original.knowledge.is_fact(head, triple.relation, tail):
             yield "known_facts"
     if original.knowledge.english and any(_changes_form(draft, change, e) for e in change.names):

@@ -27,7 +27,7 @@ def key(name: str) -> str:
 
 
 @lru_cache(maxsize=1 << 16)
-def keys(names: tuple[str, ...]) -> frozenset[str]:
+def keys(names: tuple[str, ...] | frozenset[str]) -> frozenset[str]:
     return frozenset(map(key, names))
 
 
@@ -99,7 +99,9 @@ class NameFinder:
         self._sentences = document.sentences
         self._sentence_starts = [0, *accumulate(len(words) + 1 for words in document.sentences)]
         # A line break counts as a word after each sentence, so that no match crosses two of them.
-        folded = [word for words in document.sentences for word in (*map(_folded, words), "\n ")]
+        folded: list[str] = []
+        for words in document.sentences:
+            folded += (*map(_folded, words), "\n ")
         self._text, self._word_starts = " " + "".join(folded), [0, *accumulate(map(len, folded))]
 
     def find(self, name: str) -> Iterator[WordSpan]:

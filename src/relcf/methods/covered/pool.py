@@ -11,7 +11,6 @@ from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from relcf._support.spool import Spool
 from relcf.backends.embedding.vectors import Vectors
@@ -66,9 +65,8 @@ class Pool:
     """
 
     def __init__(
-        self, nodes: Iterable[Node], size: int, vectors: Vectors, knowledge: Knowledge, settings: CoveredSettings
+        self, nodes: Iterable[Node], vectors: Vectors, knowledge: Knowledge, settings: CoveredSettings
     ) -> None:
-        """`size` is the number of the nodes, which are read once."""
         self.vectors, self.knowledge, self.settings, self.guards = vectors, knowledge, settings, settings.active_guards
         donors = Spool(_flattened, _unflattened, recent=_RECENT_DONORS)
 
@@ -76,26 +74,28 @@ class Pool:
             donors.add(self.donor_of(node))
             return node
 
-        is_large = settings.search == "auto" and settings.preset == "default" and size > EXACT_UP_TO
-        index = ShortlistIndex if is_large or (settings.search == "index" and size) else Index
         # Annotation tools give many documents one title, or none, so the default preset tells them by their text.
         home = attrgetter("document.sentences" if settings.preset == "default" else "title")
-        self.index = index(map(listed, nodes), vectors, self._traits, home)
+        self.index = Index(map(listed, nodes), vectors, self._traits, home)
+        is_large = settings.preset == "default" and len(self.index) > EXACT_UP_TO
+        if len(self.index) and (settings.search == "index" or (settings.search == "auto" and is_large)):
+            self.index = ShortlistIndex(self.index)
         self._donors, self.thresholds = donors.finish(), thresholds_for(self.index, settings)
         traits = [group.traits for group in self.index.groups]
-        kinds, self._kind_of = _numbered([group.kind for group in traits])
-        forms, self._forms_of = _numbered([group.forms for group in traits])
+        kinds, kind_of = _numbered([group.kind for group in traits])
+        forms, forms_of = _numbered([group.forms for group in traits])
         self._roles_of = np.array([len(group.roles) for group in self.index.groups], np.int64)
-        self._fits = lru_cache(lambda ours: np.array([_fit(ours, theirs) for theirs in kinds], np.int8))
-        self._lacks = lru_cache(lambda ours: np.array([not ours <= theirs for theirs in forms], bool))
+        fit = _fit if "kind" in self.guards else lambda ours, theirs: _Fit.YES
+        self._fits = lru_cache(lambda ours: np.array([fit(ours, theirs) for theirs in kinds], np.int8)[kind_of])
+        self._has_forms = lru_cache(lambda ours: np.array([ours <= theirs for theirs in forms], bool)[forms_of])
         self._fitting_tiers = lru_cache(512)(self._find_fitting_tiers)
 
     def candidates(self, node: Node, refusals: Counter[GuardName], *, any_kind: bool = False) -> Iterator[Candidate]:
         """The donors of a fitting kind and form, best first. The others are counted in `refusals`."""
         tiers, refused = self._fitting_tiers(node.types, node.roles, self._traits(node), any_kind)
         refusals.update(refused)
-        matches = self.index.alternatives(node, self.thresholds, tiers, self.vectors)
-        return (Candidate(self._donors[place], roles, name, context) for place, roles, name, context in matches)
+        for place, roles, name, context in self.index.alternatives(node, self.thresholds, tiers, self.vectors):
+            yield Candidate(self._donors[place], roles, name, context)
 
     def donor_of(self, node: Node) -> Donor:
         kind = self.knowledge.kind(node) if self.guards else None
@@ -113,22 +113,16 @@ class Pool:
     def _find_fitting_tiers(
         self, types: frozenset[str], roles: frozenset[Role], ours: _Traits, any_kind: bool
     ) -> tuple[Tiers, dict[GuardName, int]]:
-        tiers = self.index.tiers(types, roles)
-        groups, shared, refused = tiers.groups, tiers.shared, {}
-
-        def refuse(guard: GuardName, unfit: NDArray[np.bool_]) -> None:
-            nonlocal groups, shared
-            refused[guard] = int(self.index.members.sizes[groups[unfit]].sum())
-            groups, shared = groups[~unfit], shared[~unfit]
-
-        if "kind" in self.guards:
-            fits = self._fits(None if any_kind else ours.kind)[self._kind_of[groups]]
-            overlap = 0 if any_kind else _MIN_ROLE_OVERLAP
-            roles_differ = shared < overlap * (len(roles) + self._roles_of[groups] - shared)
-            refuse("kind", (fits == _Fit.NO.value) | ((fits == _Fit.IF_ROLES_AGREE.value) & roles_differ))
-        if ours.forms:
-            refuse("form", self._lacks(ours.forms)[self._forms_of[groups]])
-        return Tiers(groups, shared, tiers.reachable), refused
+        by_kind = self._fits(None if any_kind else ours.kind)
+        has_kind, has_forms = by_kind != _Fit.NO.value, self._has_forms(ours.forms)
+        # Most groups are of another kind. They go first, as the others must be sorted.
+        tiers, sizes = self.index.tiers(types, roles, has_kind), self.index.members.sizes
+        groups, shared, overlap = tiers.groups, tiers.shared, 0 if any_kind else _MIN_ROLE_OVERLAP
+        roles_agree = shared >= overlap * (len(roles) + self._roles_of[groups] - shared)
+        is_kind = (by_kind[groups] == _Fit.YES.value) | roles_agree
+        fits = is_kind & has_forms[groups]
+        reached, of_kind, left = int(sizes @ tiers.reachable), *(int(sizes[groups] @ mask) for mask in (is_kind, fits))
+        return Tiers(groups[fits], shared[fits], tiers.reachable), {"kind": reached - of_kind, "form": of_kind - left}
 
 
 def _flattened(donor: Donor) -> list[Any]:

@@ -31,7 +31,6 @@ class Preparer:
         self._settings, self._guards, self._source = settings, settings.active_guards, source
         self._knowledge = Knowledge((), english=english)
         self.refusals, self.changes = Counter[GuardName](), dict[str, Counter[str]]()
-        self.donor_counts = Counter[str]()
 
     def prepare(self, documents: Sequence[Document], split: str) -> Sequence[Prepared]:
         """Of documents on disk, only the choice of entities is kept. The rest is quick to make again."""
@@ -64,7 +63,6 @@ class Preparer:
         nodes = without_nested_names(found, self._knowledge) if "nested_names" in self._guards else found
         self.refusals["nested_names"] += len(found) - len(nodes)
         self.changes[split] += cleaned.changes
-        self.donor_counts[split] += sum(not is_shifted(node, self._guards) for node in nodes)
         return Prepared(cleaned, nodes), subject
 
     def _clean(self, document: Document) -> Cleaned:

@@ -138,12 +138,12 @@ class Sampler:
     def _candidates(self, target: TargetEntity, sure: bool) -> Iterable[Candidate]:
         """The donors that surely fit, in the paper's ranking, or else every donor, the most similar first."""
         pool, node = self._pool, target.node
-        ranked: Iterable[Candidate] = islice(pool.candidates(node, self._refusals), self._depth)
         if "kind" not in pool.guards or not pool.knowledge.english:
-            return ranked if sure else ()
+            return islice(pool.candidates(node, self._refusals), self._depth) if sure else ()
         is_a_term = pool.knowledge.is_term(node) and node.entity not in self._original.numeric
         if sure and (is_a_term or not has_sure_donors(target)):
             return ()
+        ranked: Iterable[Candidate] = islice(pool.candidates(node, self._refusals), self._depth)
         if target.families and (target.carries_subject or target.core_to_replace(target.families[0])):
             ranked = chain(ranked, islice(pool.candidates(node, Counter(), any_kind=True), self._depth))
         if sure:

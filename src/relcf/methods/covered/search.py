@@ -106,12 +106,13 @@ class Index:
     def __len__(self) -> int:
         return len(self.group_of)
 
-    def tiers(self, types: frozenset[str], roles: Iterable[Role]) -> Tiers:
+    def tiers(self, types: frozenset[str], roles: Iterable[Role], among: NDArray[np.bool_] | None = None) -> Tiers:
+        """`among` marks the groups that may be searched."""
         shared = np.zeros(len(self.groups), np.int16)
         for role in roles:
             shared[self._by_role.get(role, _NONE)] += 1
         reachable = self._typed(types) & (shared > 0)
-        groups = reachable.nonzero()[0]
+        groups = (reachable if among is None else reachable & among).nonzero()[0]
         groups = groups[(-shared[groups]).argsort(kind="stable")]
         return Tiers(groups, shared[groups], reachable)
 

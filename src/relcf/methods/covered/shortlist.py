@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,8 +39,9 @@ class ShortlistIndex(Index):
 
     kind = "index"
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(self, exact: Index) -> None:
+        vars(self).update(vars(exact))  # The two share their tables.
+        self.exact, self._supersets = exact, lru_cache(1 << 14)(self._find_supersets)
         rows, matrix = np.unique(self.names.ids), self.vectors.matrix
         self._rows, self._tier = int(rows[-1]) + 1, lru_cache(128)(self._find_tier)
         cells = max(1, min(2 * math.isqrt(len(rows)), len(rows) // _NAMES_A_CELL))

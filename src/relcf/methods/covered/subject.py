@@ -15,10 +15,13 @@ def subject_of(document: Document) -> int | None:
     """The entity whose name is most like the title or, if none shares a word with it, the one in the most triples."""
     title = _QUALIFIER.sub("", document.title)
     titles = [set(key(text).split()) for text in (title, title.partition(", ")[0])]
+    in_a_title = set[str]().union(*titles)
     ends = Counter(e for triple in document.triples or () for e in (triple.head, triple.tail))
 
     def rank(entity: int) -> tuple[float, int]:
         names = [set(key(mention.name).split()) for mention in document.entities[entity]]
+        if all(map(in_a_title.isdisjoint, names)):
+            return 0, ends[entity]
         return max(len(name & words) / (len(name | words) or 1) for name in names for words in titles), ends[entity]
 
     return max(range(len(document.entities)), key=rank, default=None)

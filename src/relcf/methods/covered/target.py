@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from relcf.methods.covered.cleanup import Cleaned
@@ -17,7 +19,7 @@ from relcf.methods.covered.names import NameFinder, contains, is_acronym, is_per
 from relcf.methods.covered.nodes import Node
 from relcf.methods.covered.settings import GuardName
 from relcf.methods.covered.subject import subject_of
-from relcf.records import Mention
+from relcf.records import Mention, join_words
 
 
 class IndexedDocument:
@@ -46,14 +48,29 @@ class IndexedDocument:
                 self.by_key.setdefault(key(mention.name), set()).add(e)
                 self.mentions.add(WordSpan.of(mention), (e, mention))
         self.numeric = frozenset(e for e, names in enumerate(self.names) if is_numeric(names[0], self.types[e]))
-        self.vocabulary = {word for words in self.document.sentences for word in words}
+        self.vocabulary = set[str]().union(*self.document.sentences)
         self.ends = Counter(e for triple in self.triples for e in (triple.head, triple.tail))
         self.subject = subject_of(self.document)
         self.is_grave = "harm" in guards and knowledge.english and any(map(harm.is_grave, self.document.sentences))
 
+    @cached_property
+    def words_by_start(self) -> dict[str, list[str]]:
+        """The vocabulary in order, under each word's first three letters."""
+        return {start: list(words) for start, words in groupby(sorted(self.vocabulary), itemgetter(slice(3)))}
+
+    @cached_property
+    def folded_tokens(self) -> set[str]:
+        return set(map(str.casefold, chain.from_iterable(map(tokens, self.vocabulary))))
+
+    @cached_property
+    def oddly_spaced(self) -> list[Mention]:
+        """The mentions whose names are not their words with spaces between them."""
+        document = self.document
+        return [m for m in chain.from_iterable(document.entities) if m.name != join_words(document.words(m))]
+
     def share_of_ends(self, entities: Iterable[int]) -> float:
         """The share of the triples' heads and tails that are these entities."""
-        return sum(self.ends[e] for e in entities) / (2 * len(self.triples))
+        return sum(map(self.ends.__getitem__, entities)) / (2 * len(self.triples))
 
     def sentence(self, span: WordSpan) -> tuple[str, ...]:
         return self.document.sentences[span.sentence]
@@ -196,8 +213,8 @@ class TargetEntity:
         elif is_person(self.node.types):
             parts += [(word,) for word in people.parse(family.words).given[:1] if word.isalpha()]
         elif len(family.core) == 1:
-            made = (word for word in self.original.vocabulary if word[:3] == family.core[0][:3])
-            parts += [(word,) for word in sorted(made) if grammar.is_derived(word, family.core[0])]
+            made = self.original.words_by_start.get(family.core[0][:3], ())
+            parts += [(word,) for word in made if grammar.is_derived(word, family.core[0])]
         return ((" ".join(words), words) for words in parts)
 
     def _add_mention(self, span: WordSpan, name: str) -> None:

@@ -1,10 +1,11 @@
 """Traces of an old name in a draft's text. They are likely faults, where those of `faults.py` are certain."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 
 from relcf.methods.covered.draft import Draft
-from relcf.methods.covered.edit import WordSpan, apply
+from relcf.methods.covered.edit import WordSpan, sentences_after
 from relcf.methods.covered.english import grammar
 from relcf.methods.covered.invented import lexicon
 from relcf.methods.covered.names import is_acronym, tokens, unaccented
@@ -15,7 +16,7 @@ _SHORTEST_STEM, _LONGEST_ENDING = 5, 2
 
 def traced(draft: Draft) -> set[int]:
     """The renamed entities whose old names the text still gives away."""
-    sentences = apply(draft.original.document, draft.edits).sentences
+    sentences = sentences_after(draft.original.document, draft.edits)
     return {*_by_a_word(draft, sentences), *_by_initials(draft, sentences)}
 
 
@@ -36,9 +37,14 @@ def _by_a_word(draft: Draft, sentences: Sequence[Sequence[str]]) -> Iterator[int
 
 
 def _stems(texts: Iterable[str]) -> set[str]:
-    """The starts of the rare words in these texts. A space ends a whole word, so a short name matches only itself."""
-    words = {f"{_folded(token)} " for text in texts for token in tokens(text) if not grammar.is_common(token)}
-    return {word[:length] for word in words for length in range(min(_SHORTEST_STEM, len(word)), len(word) + 1)}
+    return set().union(*map(_stems_of, texts))
+
+
+@lru_cache(maxsize=1 << 15)
+def _stems_of(text: str) -> tuple[str, ...]:
+    """The starts of the rare words in a text. A space ends a whole word, so a short name matches only itself."""
+    words = (f"{_folded(token)} " for token in tokens(text) if not grammar.is_common(token))
+    return tuple(word[:length] for word in words for length in range(min(_SHORTEST_STEM, len(word)), len(word) + 1))
 
 
 def _folded(word: str) -> str:
@@ -49,6 +55,8 @@ def _by_initials(draft: Draft, sentences: Sequence[Sequence[str]]) -> Iterator[i
     """An acronym in brackets no longer abbreviates the words before it."""
     original = draft.original
     for s, (old, new) in enumerate(zip(original.document.sentences, sentences, strict=True)):
+        if old == new or "(" not in old:
+            continue
         for (start, end, fitted), (*_, fits) in zip(_acronyms(old), _acronyms(new), strict=False):
             if fitted and not fits:
                 yield from (e for e, _ in original.mentions.overlapping(WordSpan(s, start, end)) if e in draft.causes)

@@ -29,6 +29,7 @@ _ADVERBS_AND_MODALS = word_set(
 )
 PRONOUNS = word_set("he her hers herself him himself his i it its itself me my our she their them they us we you your")
 _CLOSED_CLASS = PREPOSITIONS | CONJUNCTIONS | DETERMINERS | _VERBS | _ADVERBS_AND_MODALS | PRONOUNS
+_OPEN_A_DESCRIPTION = DETERMINERS | PRONOUNS
 _TELLTALES = word_set("the of and with from that which")
 _SAID_WITH_CONSONANT = re.compile(r"eu|ewe|one\b|once|u[^aeiou][aeiou]|ukr", re.IGNORECASE)
 _SAID_WITH_VOWEL = re.compile(r"[aeiouáéíóúàèäöüåø]|h(our|onou?r|ones|eir)|8|1[18](\D|$|\d\d(\D|$))", re.IGNORECASE)
@@ -124,7 +125,7 @@ def is_proper(name: str) -> bool:
 def is_a_description(mention: str) -> bool:
     """Whether a mention is a pronoun or a phrase such as "Her husband", and so no name."""
     first, *others = mention.split() or [""]
-    opens_one = first.lower() in DETERMINERS | PRONOUNS and not is_acronym(first)
+    opens_one = first.lower() in _OPEN_A_DESCRIPTION and not is_acronym(first)
     return (opens_one or first.islower()) and " ".join(others) == " ".join(others).lower()
 
 

@@ -1,7 +1,7 @@
 """The entities whose invented names may read badly. They are renamed only to save a document."""
 
 import re
-from collections.abc import Sequence
+from functools import lru_cache
 
 from relcf.methods.covered.english import gazetteer, grammar, kinds
 from relcf.methods.covered.families import families_of
@@ -82,10 +82,15 @@ def is_explained(original: IndexedDocument, entity: int) -> bool:
     return any(_OF_THE_NAME.search(text) and _EXPLAINS_A_NAME.search(text) for text in sentences)
 
 
-def _is_glossed(words: Sequence[str], mention: Mention) -> bool:
+@lru_cache(maxsize=256)  # Each of its mentions asks.
+def _explains_a_name(sentence: tuple[str, ...]) -> bool:
+    return _EXPLAINS_A_NAME.search(" ".join(sentence)) is not None
+
+
+def _is_glossed(words: tuple[str, ...], mention: Mention) -> bool:
     """Whether the text explains or translates the name, or it is the language of a translation."""
     after = " ".join(words[mention.end :][:12]).lstrip('"” ')
-    if _EXPLAINS_A_NAME.search(" ".join(words)) or re.match(r'\( (["“]|English)|: ', after):
+    if _explains_a_name(words) or re.match(r'\( (["“]|English)|: ', after):
         return True
     bracket = re.match(r"\( (, )?[A-Z][^\d)]* [^\d)]+ \)", after)  # "Todas as ruas (All the streets)"
     is_foreign = any(word.islower() and word.isalpha() and not grammar.is_common(word) for word in mention.name.split())

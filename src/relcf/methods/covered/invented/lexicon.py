@@ -98,6 +98,7 @@ def is_caseless(text: str) -> bool:
     return bool(script_of(text)) and text.lower() == text.upper()
 
 
+@lru_cache(maxsize=1 << 15)
 def language_of(text: str) -> str | None:
     """The commonest language of a text's script, where the script tells."""
     return _LANGUAGE_OF_SCRIPT.get(script_of(text))

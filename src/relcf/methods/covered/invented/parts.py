@@ -5,7 +5,7 @@ A part is renamed wherever it stands. So a surname alone, a relative and "Calgar
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from itertools import chain, filterfalse
 
 from relcf.methods.covered.invented import lexicon, persons, places, things
 from relcf.methods.covered.invented.coining import NameRequest, Role
@@ -88,8 +88,8 @@ def _outside_names(document: NamedDocument) -> Iterator[Part]:
     """What else would give an old name away: its native spelling, its initials, and a word that is made from it."""
     changed = {capitals_of(name): name for name in chain(*document.names.values()) if document.is_changed(name)}
     subject_changes = any(map(document.is_changed, document.names.get(document.original.subject or 0, ())))
-    for word in dict.fromkeys(chain(*document.original.document.sentences)):
-        if len(word) > 1 and lexicon.language_of(word) and not word.islower() and subject_changes:
+    for word in filterfalse(str.islower, dict.fromkeys(chain(*document.original.document.sentences))):
+        if len(word) > 1 and subject_changes and lexicon.language_of(word):
             yield Part(word, NameRequest(word, Role.BRAND))
         elif word in changed and len(word) > 2 and word.lower() not in lexicon.GENERIC:
             yield Part(word, expansion=changed[word])

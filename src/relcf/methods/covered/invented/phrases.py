@@ -3,6 +3,7 @@
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from relcf.methods.covered.invented.coining import NameRequest
@@ -63,18 +64,19 @@ class Phrases:
 
     def find(self, text: str, cuts: Sequence[int] = ()) -> Iterator[Match]:
         """The longest parts, from left to right, in any letter case. None reaches across one of the sorted `cuts`."""
-        found, words, at = list(TOKEN.finditer(text)), _key(text), 0
-        while at < len(words):
-            for length in sorted(self._lengths.get(words[at], ()), reverse=True):
+        if self._lengths.keys().isdisjoint(words := _key(text)):
+            return
+        found, done = list(TOKEN.finditer(text)), 0
+        for at in [at for at, word in enumerate(words) if word in self._lengths]:
+            for length in sorted(self._lengths[words[at]], reverse=True) if at >= done else ():
                 part = self._parts.get(words[at : at + length]) if at + length <= len(words) else None
                 start, end = found[at].start(), found[min(at + length, len(found)) - 1].end()
                 if part and bisect_right(cuts, start) == bisect_left(cuts, end):
                     while end < len(text) and unicodedata.category(text[end]).startswith("M"):
                         end += 1  # A vowel sign belongs to its word, though it is no letter.
                     yield Match(start, end, part)
-                    at += length - 1
+                    done = at + length
                     break
-            at += 1
 
 
 def capitals_of(name: str) -> str:
@@ -82,5 +84,6 @@ def capitals_of(name: str) -> str:
     return "".join(word[0] for word in TOKEN.findall(name.removeprefix("The ")) if word[0].isupper())
 
 
+@lru_cache(maxsize=1 << 12)
 def _key(text: str) -> tuple[str, ...]:
     return tuple(unaccented(word).casefold() for word in TOKEN.findall(text))

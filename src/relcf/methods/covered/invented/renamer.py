@@ -29,7 +29,7 @@ from relcf.methods.covered.settings import GuardName
 from relcf.methods.covered.swap import INVENTED
 from relcf.methods.covered.target import IndexedDocument
 from relcf.methods.covered.traces import traced
-from relcf.records import UNSPACED, Document, join_words
+from relcf.records import UNSPACED, Document
 
 _SPACED_OUT = re.compile(f"[{UNSPACED}] [{UNSPACED}]")
 
@@ -109,7 +109,7 @@ class Renamer:
     ) -> None:
         """With `only`, it renames those entities, doubtful or not, and the names that share a part with theirs."""
         self._original, self._inventor, self._refusals = original, inventor, refusals
-        self._words = {token.casefold() for word in original.vocabulary for token in tokens(word)}
+        self._words = original.folded_tokens
         self._document = document = NamedDocument(original, inventor.words)
         self._parts, self._places = document.parts, list[_Place]()
         wanted = [e for e in document.names if only is None or e in only]
@@ -256,11 +256,10 @@ class Renamer:
         original, index, merged = self._original, SpanIndex[WordEdit](), set(edits)
         for edit in edits:
             index.add(edit.span, edit)
-        for mention in chain.from_iterable(original.document.entities):
+        for mention in original.oddly_spaced:
             span = WordSpan.of(mention)
             inside = sorted(index.overlapping(span))
-            is_alone = all(WordSpan.of(other).contains(span) for _, other in original.mentions.overlapping(span))
-            if inside and is_alone and mention.name != join_words(original.words(span)):
+            if inside and all(WordSpan.of(other).contains(span) for _, other in original.mentions.overlapping(span)):
                 words = tuple(name_after(original.document, mention, inside).split())
                 name = _rewritten(mention.name, self._parts.find(mention.name), new)
                 if "".join(name.split()) == "".join(words):

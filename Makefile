@@ -1,8 +1,10 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 TORCH := 2.13.0
+# Only the modules that are used get compiled, at their first import, and once.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: quickstart redocred_cf semeval_pspc test pytest test-gpu docs lint format
 

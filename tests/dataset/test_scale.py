@@ -113,7 +113,7 @@ def test_a_corpus_on_disk_gives_the_files_of_one_in_memory(preset, sample_rows, 
         ({"search": "exact"}, {"train": "exact", "test": "exact"}),
         ({"search": "index"}, {"train": "index", "test": "index"}),
         (
-            {"preset": "paper", "min_name_similarity": 0, "min_context_similarity": 0},
+            {"preset": "paper", "min_context_similarity": 0},
             {"train": "exact", "test": "exact"},
         ),
     ],

@@ -50,6 +50,16 @@ def test_the_revised_prompt_shows_direction_and_terms_that_are_split_or_empty(se
         assert shown in revised and shown not in first
 
 
+def test_the_revised_prompt_leads_a_small_model_away_from_the_given_relation(semeval):
+    system, _, example, *_ = messages(semeval, revised=True)
+    assert '- container-content: "contains"' in system and '- content-container: "is stored in"' in system
+    assert not any(phrase in system for scenario in semeval.scenarios for phrase in scenario.test_phrases)
+    answer = json.loads(example)
+    assert "(2) [content-container] " in answer["scenarios"] and answer["new_term"] in answer["new_sentence"]
+    offered = Prompts(semeval, Pspc(), revised=True).editing(brief(semeval, SENTENCE)).fields["new_relation"]
+    assert "container-content" not in offered and "content-container" in offered
+
+
 def test_the_ablations_are_settings(semeval):
     system, _, answer, _ = messages(semeval, aspects=("craft",), scenarios=4, examples=1, decisive_scenario=False)
     assert "by its craft." in system and "4 numbered" in system

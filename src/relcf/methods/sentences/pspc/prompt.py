@@ -22,6 +22,7 @@ from relcf.records import Sentence
 NO_RELATION = "none"
 _BUILT_IN = Path(__file__).with_name("templates")
 _TOKENS_A_FIELD = 45
+_WORDINGS = 2
 
 
 class PromptSettings(Settings):
@@ -50,11 +51,11 @@ class Prompts:
     """
 
     def __init__(self, schema: Schema, settings: PromptSettings, *, revised: bool = False) -> None:
-        self._schema = schema
+        self._schema, self._revised = schema, revised
         self._templates = _templates(settings.templates)
         decisive = ("decisive_scenario",) if settings.decisive_scenario else ()
         recall = ("properties", "scenarios", *decisive, "new_scenario") if settings.recalls_scenarios else ()
-        self.fields = ("causal_term", *recall, "new_relation", "new_sentence")
+        self.fields = ("causal_term", *recall, "new_relation", *("new_term",) * revised, "new_sentence")
         self.verdict_fields = ("evidence", "makes_sense", "relation") if revised else ("evidence", "relation")
         relations = [
             {
@@ -66,9 +67,9 @@ class Prompts:
         ]
         shared = {"relations": relations, "revised": revised, "direction": _direction(schema)}
         steps = {"fields": self.fields, "aspects": settings.aspects, "scenarios": settings.scenarios}
-        short = short_examples(schema, settings.examples)
-        self._opening = [_message("system", self._render("instructions", **shared, **steps, short_examples=short))]
-        for sentence, answer in worked_examples(schema, settings, self.fields):
+        shown = {"short_examples": short_examples(schema, settings.examples), "wordings": _wordings(schema)}
+        self._opening = [_message("system", self._render("instructions", **shared, **steps, **shown))]
+        for sentence, answer in worked_examples(schema, settings, self.fields, revised=revised):
             reply = json.dumps(answer, ensure_ascii=False, indent=1)
             self._opening += [self._question(sentence, labelled=True), _message("assistant", reply)]
         self._verifier = _message("system", self._render("verifier", **shared))
@@ -78,13 +79,14 @@ class Prompts:
         question, choices = self._question(sentence, labelled=True), self._choices(sentence)
         others = tuple(label.name for label in self._schema.options(sentence) if label.name != sentence.relation)
         is_negative = classes[str(sentence.relation)].negative
-        if brief.labels != others or brief.rejected or is_negative:
-            wanted = [classes[name].shown for name in brief.labels]
+        wanted = [classes[name].shown for name in brief.labels]
+        if is_steered := brief.labels != others or brief.rejected or is_negative:
             rejected = brief.rejected and asdict(brief.rejected)
             if rejected and rejected["relation"] in classes:
                 rejected["relation"] = classes[rejected["relation"]].shown
             values = {"wanted": wanted, "rejected": rejected, "unrelated": UNRELATED, "is_negative": is_negative}
             question = _message("user", f"{question['content']}\n{self._render('steer', **values)}")
+        if self._revised or is_steered:
             choices = (*wanted, NO_RELATION)
         fields = dict.fromkeys(self.fields, ()) | {"new_relation": choices}
         expected = _TOKENS_A_FIELD * len(fields) + len(sentence.text) // 4
@@ -121,7 +123,7 @@ class Prompts:
 
 
 def worked_examples(
-    schema: Schema, settings: PromptSettings, fields: Sequence[str]
+    schema: Schema, settings: PromptSettings, fields: Sequence[str], *, revised: bool = False
 ) -> list[tuple[Sentence, dict[str, str]]]:
     """Return the in-context examples: the schema's made-up instance, and an answer for each other scenario of it."""
     if not settings.examples or (not schema.example and any(relation.examples for relation in schema.relations)):
@@ -148,10 +150,12 @@ def worked_examples(
         + "; ".join(f"{aspect}: {example.properties[aspect][i]}" for aspect in settings.aspects)
         for i, span in enumerate((sentence.head, sentence.tail))
     ]
+    # Unless each scenario names its relation, a small model tells the original's three times.
+    marks = {number: f"[{schema.labels[scenario.relation].shown}] " * revised for number, scenario in shown}
     common = {
         "causal_term": own.term,
         "properties": ". ".join(properties) + ".",
-        "scenarios": " ".join(f"({number}) {scenario.story}" for number, scenario in shown),
+        "scenarios": " ".join(f"({number}) {marks[number]}{scenario.story}" for number, scenario in shown),
         "decisive_scenario": f"(1), which is {schema.labels[own.relation].shown}.",
     }
     others = cycle((number, scenario) for number, scenario in shown if scenario is not own)
@@ -160,6 +164,7 @@ def worked_examples(
         | {
             "new_scenario": f"({number})",
             "new_relation": schema.labels[new.relation].shown,
+            "new_term": new.term,
             "new_sentence": new.sentence,
         }
         for number, new in islice(others, settings.examples)
@@ -176,10 +181,20 @@ def short_examples(schema: Schema, count: int) -> list[dict[str, str]]:
             sentence = Sentence.from_tagged("example", tagged, old.name)
             gap, phrases = find_gap(sentence), new.phrases(new.relation, sentence, held_out=False)
             if isinstance(gap, Gap) and gap.guess_form() == Form() and phrases:
-                answer = {"causal_term": gap.term.strip(), "new_relation": new.shown}
+                answer = {"causal_term": gap.term.strip(), "new_relation": new.shown, "new_term": phrases[0]}
                 answer["new_sentence"] = gap.fill(sentence, phrases[0])
                 found.setdefault(old.name, {"sentence": tagged, "relation": old.shown} | answer)
     return list(found.values())[:count]
+
+
+def _wordings(schema: Schema) -> dict[str, list[str]]:
+    """A few phrases for each label. Without them a small model names a new relation, and writes the old one again."""
+    pair, wordings = Sentence.from_tagged("example", "<e1>A</e1> <e2>B</e2>", None), {}
+    for label in schema.labels.values():
+        scenarios = (label.relation, *label.relation.scenarios)
+        firsts = (phrase for each in scenarios for phrase in label.phrases(each, pair, held_out=False)[:1])
+        wordings[label.shown] = list(dict.fromkeys(firsts))[:_WORDINGS]
+    return {name: phrases for name, phrases in wordings.items() if phrases}
 
 
 def _direction(schema: Schema) -> dict[str, str] | None:

@@ -34,6 +34,7 @@ class Build:
     """
 
     seconds: float
+    processor_seconds: float
     gibibytes: float
     stages: dict[str, float]
     texts: int
@@ -43,7 +44,8 @@ class Build:
     def __str__(self) -> str:
         stages = self.stages | {"the rest": self.seconds - sum(self.stages.values())}
         listed = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in stages.items())
-        return f"{self.seconds:.1f} s ({listed}), {self.gibibytes:.2f} GiB, {self.texts:,} texts, {self.kept:.1%} kept"
+        time = f"{self.seconds:.1f} s ({listed}), {self.processor_seconds:.1f} s of the processor"
+        return f"{time}, {self.gibibytes:.2f} GiB, {self.texts:,} texts, {self.kept:.1%} kept"
 
 
 def build(work: Path, *options: str | Path) -> Build:
@@ -51,20 +53,22 @@ def build(work: Path, *options: str | Path) -> Build:
     work.mkdir(exist_ok=True)
     stages, log, peak = work / "stages.json", work / "log.txt", 0
     command = [sys.executable, "-m", "scripts.benchmark.staged", stages, "build", work / "built"]
-    start = time.perf_counter()
+    start, used = time.perf_counter(), os.times()
     with log.open("wb") as output:
         process = psutil.Popen([*command, "--cache-dir", work, *options], stdout=output, stderr=output)
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(p.memory_full_info().pss for p in (process, *process.children())))
             with suppress(psutil.TimeoutExpired):
-                process.wait(1)
+                process.wait(2)
     seconds = time.perf_counter() - start
     if process.returncode:
         sys.exit(log.read_text())
     (times, recall), texts = json.loads(stages.read_bytes()), sum(file.texts for file in stored(work))
     counts = Manifest.read(work / "built" / MANIFEST).counts["train"]
-    return Build(seconds - times.pop("recall", 0), peak / 2**30, times, texts, counts.kept / counts.attempted, recall)
+    seconds -= times.pop("recall", 0)
+    processor = sum(os.times()[2:4]) - sum(used[2:4]) - times.pop("recall on the processor", 0)
+    return Build(seconds, processor, peak / 2**30, times, texts, counts.kept / counts.attempted, recall)
 
 
 def documents_in(path: Path) -> list[Document]:

@@ -39,8 +39,10 @@ def a_hundred_thousand_documents(data: Path, work: Path) -> Iterator[str]:
     yield f"{_MEDIUM:,} real documents: {medium}"
     copies = chain(documents, chain.from_iterable(_perturbed(documents, copy) for copy in count(1)))
     large = build(work / "large", "--train", _saved(copies, _LARGE, work), *options)
-    ratio = (large.seconds / _LARGE) / (medium.seconds / _MEDIUM)
-    yield f"{_LARGE:,} perturbed documents: {large}: {ratio:.2f} times as long for each"
+    yield f"{_LARGE:,} perturbed documents: {large}"
+    clock, processor = large.seconds / medium.seconds, large.processor_seconds / medium.processor_seconds
+    size = _LARGE / _MEDIUM
+    yield f"each takes {clock / size:.2f} times as long, and {processor / size:.2f} times as much of the processor"
     yield f"the index's best is among the exact best three for {sum(large.recall)} of {len(large.recall):,} entities"
 
 

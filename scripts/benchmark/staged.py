@@ -45,6 +45,7 @@ def compare_with_exact(swap_splits: Any) -> Any:
 
     def compared(splits: Splits[Prepared], source: Any, pool: Pool, *others: Any) -> Any:
         result, start = swap_splits(splits, source, pool, *others), time.perf_counter()
+        used = time.process_time()
         if isinstance(pool.index, ShortlistIndex):
             exact, documents, rng = copy(pool), splits["train"], random.Random(0)
             exact.index = pool.index.exact
@@ -55,6 +56,7 @@ def compare_with_exact(swap_splits: Any) -> Any:
             hits = (not ours.isdisjoint(theirs) for ours, theirs in best if theirs)
             recall.extend(islice(hits, _ENTITIES))
             seconds["recall"] += time.perf_counter() - start
+            seconds["recall on the processor"] += time.process_time() - used
         return result
 
     return compared

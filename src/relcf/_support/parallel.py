@@ -1,5 +1,6 @@
 """Spreading a build over cores, and over the processes of `accelerate launch`. Results keep the order of the work."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -176,6 +177,7 @@ def _forked(work: Callable[[T], R], items: Sequence[T], count: int) -> Iterator[
 
 
 def _serve(work: Callable[[T], R], items: Sequence[T], pipe: Connection) -> None:
+    gc.freeze()  # A collection writes to every object that it visits, and so would copy the parent's.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops its workers.
     threading.Thread(target=_exit_with_the_parent, daemon=True).start()
     for index in iter(pipe.recv, None):

@@ -11,6 +11,7 @@ from relcf.methods.covered.families import Family
 from relcf.methods.covered.invented import doubts, lexicon
 from relcf.methods.covered.names import is_acronym, is_person, tokens, unaccented
 from relcf.methods.covered.nodes import Donor, Node
+from relcf.methods.covered.standing import Need, gender_by_name
 from relcf.methods.covered.swap import is_language
 from relcf.methods.covered.target import TargetEntity
 
@@ -54,36 +55,23 @@ def is_doubtful(target: TargetEntity) -> bool:
     return is_a_code or holds_a_country or len(target.families) > 1 or any(map(looks_like_an_adjective, names))
 
 
-def surely_fits(target: TargetEntity, donor: Donor) -> bool:
-    """Whether no reader could tell that the donor is another kind of thing: it is the same kind, or it is obscure."""
-    knowledge = target.original.knowledge
-    if target.place:
-        return knowledge.place(donor.names, donor.types) is not None
-    if not target.families:
-        return True
-    return _is_same_kind_or_obscure(target, donor) and not _narrows(target, donor)
-
-
-def _narrows(target: TargetEntity, donor: Donor) -> bool:
-    """Whether a new name would only add to an old one: "Best Short Film" for "Best Film"."""
-    return any({*tokens(old)} < {*tokens(new)} for old in target.node.names for new in donor.names)
-
-
-def _is_same_kind_or_obscure(target: TargetEntity, donor: Donor) -> bool:
-    knowledge = target.original.knowledge
-    kind, theirs = knowledge.kind(target.node), donor.kind
+def need_of(target: TargetEntity) -> Need:
+    if target.place or not target.families:
+        return Need("place" if target.place else "anything")
+    kind = target.original.knowledge.kind(target.node)
     if kind in TITLES:
         # Quotation marks also hold slogans and terms, so they are too little evidence for a donor.
-        return theirs == ("song" if kind == "title" else kind) and not any(map(str.isupper, donor.names))
-    # A little-known town's name suits any place: rivers, districts and regions are named after towns.
-    is_alike = (kind and kind == theirs) or (theirs == "settlement" and _is_a_place(target.node))
+        return Need("title", ("song" if kind == "title" else kind,))
     if is_person(target.node.types):
-        gender = kind if kind in ("man", "woman") else _gender_by_name(target.families[0])
-        is_alike = not gender or gender == _gender_by_name(knowledge.families(donor)[0])
-    if not (is_alike and knowledge.is_obscure(donor)):
-        return False
-    core = " ".join(knowledge.families(donor)[0].core)
-    return not (looks_like_an_adjective(core) or lexicon.is_ordinary(core))
+        return Need("person", gender=kind if kind in ("man", "woman") else gender_by_name(target.families[0]))
+    # A little-known town's name suits any place: rivers, districts and regions are named after towns.
+    return Need("thing", tuple(filter(None, (kind, "settlement" if _is_a_place(target.node) else None))))
+
+
+def narrows(target: TargetEntity, donor: Donor) -> bool:
+    """Whether a new name would only add to an old one that is rebuilt: "Best Short Film" for "Best Film"."""
+    names = target.node.names if target.families else ()
+    return any({*tokens(old)} < {*tokens(new)} for old in names for new in donor.names)
 
 
 def has_sure_donors(target: TargetEntity) -> bool:
@@ -128,10 +116,6 @@ def _is_a_plain_person(family: Family) -> bool:
     ):
         return False
     return bool(is_plain) and all(set(form) <= set(family.words) for form in family.names.values())
-
-
-def _gender_by_name(family: Family) -> str | None:
-    return lexicon.gender_of("".join(people.parse(family.words).given[:1]))
 
 
 def _has_another_script(target: TargetEntity) -> bool:

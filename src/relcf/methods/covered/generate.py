@@ -65,7 +65,7 @@ def generate(records: Splits[Record], settings: CoveredSettings, sink: Sink | No
     source.report()
     preparer = Preparer(settings, source, english=knowledge.english)
     prepared = {split: preparer.prepare(documents, split) for split, documents in splits.items()}
-    borrows = source.borrows and any(preparer.donors(chain.from_iterable(prepared.values())))
+    borrows = source.borrows and preparer.donor_counts.total() > 0
     encoder = Encoder(settings.encoder, settings.cache_dir, settings.precision) if borrows else None
     vectors = encoder.embed(preparer.texts(joined(prepared.values()))) if encoder else _NO_VECTORS
     checkpoints = _checkpoints(splits, settings, source, encoder)
@@ -77,7 +77,7 @@ def generate(records: Splits[Record], settings: CoveredSettings, sink: Sink | No
             knowledge.learn(chain.from_iterable(splits[split] for split in group))
             lenders = (known if settings.test_draws_on_train else group) if borrows else []
             nodes = preparer.donors(chain.from_iterable(prepared[split] for split in lenders))
-            pool = Pool(nodes, vectors, knowledge, settings)
+            pool = Pool(nodes, sum(preparer.donor_counts[split] for split in lenders), vectors, knowledge, settings)
             thresholds |= dict.fromkeys(group, asdict(pool.thresholds))
             searches |= dict.fromkeys(group, pool.index.kind)
             swapped = _swap_splits({split: prepared[split] for split in group}, source, pool, sink, checkpoints)
@@ -129,7 +129,7 @@ class Swapper:
         encoder = Encoder(settings.encoder, settings.cache_dir, settings.precision) if nodes else None
         vectors = encoder.embed(preparer.texts(prepared)) if encoder else _NO_VECTORS
         with on_one_thread():
-            self._pool = Pool(nodes, vectors, knowledge, settings)
+            self._pool = Pool(nodes, len(nodes), vectors, knowledge, settings)
         self._vectors_of = lru_cache(_RECENT_DOCUMENTS)(encoder.encode) if encoder else None
 
     def __reduce__(self) -> tuple[Any, ...]:

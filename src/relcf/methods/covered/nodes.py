@@ -47,7 +47,12 @@ class Donor:
 
 
 def nodes_of(
-    document: Document, split: str, context_words: int, subject: int | None = None, misplaced: Container[int] = ()
+    document: Document,
+    split: str,
+    context_words: int,
+    subject: int | None = None,
+    misplaced: Container[int] = (),
+    only: Container[int] | None = None,
 ) -> Iterator[Node]:
     """A node for each entity that is in a triple. The others share no role with anything, so they never match.
 
@@ -59,7 +64,7 @@ def nodes_of(
         roles.setdefault(triple.tail, set()).add((triple.relation, "tail"))
     words = list(chain.from_iterable(document.sentences))
     offsets = [0, *accumulate(map(len, document.sentences))]
-    for e in sorted(roles):
+    for e in sorted(e for e in roles if only is None or e in only):
         mentions = document.entities[e]
         if not all(mention.name.strip() for mention in mentions):
             continue  # A span of white space is no name to replace, or to give to another.

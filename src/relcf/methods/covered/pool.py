@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from enum import IntEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -20,6 +20,7 @@ from relcf.methods.covered.nodes import SUBJECT, Donor, Node, Role
 from relcf.methods.covered.search import Index, Indices, Ragged, Thresholds, Tiers
 from relcf.methods.covered.settings import CoveredSettings, GuardName
 from relcf.methods.covered.shortlist import ShortlistIndex
+from relcf.methods.covered.standing import Need, Standing, standing_of
 
 K = TypeVar("K", bound=Hashable)
 
@@ -49,6 +50,7 @@ class _Traits(NamedTuple):
 
     kind: str | None
     forms: frozenset[Hashable]
+    standing: Standing | None
 
 
 class _Fit(IntEnum):
@@ -65,22 +67,25 @@ class Pool:
     """
 
     def __init__(
-        self, nodes: Iterable[Node], vectors: Vectors, knowledge: Knowledge, settings: CoveredSettings
+        self, nodes: Iterable[Node], size: int, vectors: Vectors, knowledge: Knowledge, settings: CoveredSettings
     ) -> None:
+        """`size` is the number of the nodes, which are read once."""
         self.vectors, self.knowledge, self.settings, self.guards = vectors, knowledge, settings, settings.active_guards
+        self.standing = lru_cache(_RECENT_DONORS)(partial(standing_of, knowledge=knowledge))
+        is_large = settings.search == "auto" and settings.preset == "default" and size > EXACT_UP_TO
+        is_indexed = is_large or (settings.search == "index" and size > 0)
+        self._by_standing = is_indexed and "kind" in self.guards and knowledge.english
         donors = Spool(_flattened, _unflattened, recent=_RECENT_DONORS)
 
-        def listed(node: Node) -> Node:
-            donors.add(self.donor_of(node))
-            return node
+        def enter(node: Node) -> _Traits:
+            donors.add(donor := self.donor_of(node))
+            return self._traits(node, standing_of(donor, knowledge) if self._by_standing else None)
 
         # Annotation tools give many documents one title, or none, so the default preset tells them by their text.
         home = attrgetter("document.sentences" if settings.preset == "default" else "title")
-        self.index = Index(map(listed, nodes), vectors, self._traits, home)
-        is_large = settings.preset == "default" and len(self.index) > EXACT_UP_TO
-        if len(self.index) and (settings.search == "index" or (settings.search == "auto" and is_large)):
-            self.index = ShortlistIndex(self.index)
-        self._donors, self.thresholds = donors.finish(), thresholds_for(self.index, settings)
+        exact = Index(nodes, vectors, enter, home)
+        self.index = ShortlistIndex(exact) if is_indexed else exact
+        self._donors, self.thresholds = donors.finish(), thresholds_for(exact, settings)
         traits = [group.traits for group in self.index.groups]
         kinds, kind_of = _numbered([group.kind for group in traits])
         forms, forms_of = _numbered([group.forms for group in traits])
@@ -88,11 +93,20 @@ class Pool:
         fit = _fit if "kind" in self.guards else lambda ours, theirs: _Fit.YES
         self._fits = lru_cache(lambda ours: np.array([fit(ours, theirs) for theirs in kinds], np.int8)[kind_of])
         self._has_forms = lru_cache(lambda ours: np.array([ours <= theirs for theirs in forms], bool)[forms_of])
+        standings, places = _numbered([group.standing for group in traits])
+        self._meets = lru_cache(lambda need: np.array(list(map(need.is_met_by, standings)), bool)[places])
         self._fitting_tiers = lru_cache(512)(self._find_fitting_tiers)
 
-    def candidates(self, node: Node, refusals: Counter[GuardName], *, any_kind: bool = False) -> Iterator[Candidate]:
-        """The donors of a fitting kind and form, best first. The others are counted in `refusals`."""
-        tiers, refused = self._fitting_tiers(node.types, node.roles, self._traits(node), any_kind)
+    def candidates(
+        self, node: Node, refusals: Counter[GuardName], need: Need | None = None, *, any_kind: bool = False
+    ) -> Iterator[Candidate]:
+        """The donors of a fitting kind and form, best first. The others are counted in `refusals`.
+
+        With an index, only those that meet the `need`: in a large pool, hundreds that do not would come first.
+        """
+        tiers, refused = self._fitting_tiers(
+            node.types, node.roles, self._traits(node), need if self._by_standing else None, any_kind
+        )
         refusals.update(refused)
         for place, roles, name, context in self.index.alternatives(node, self.thresholds, tiers, self.vectors):
             yield Candidate(self._donors[place], roles, name, context)
@@ -103,20 +117,21 @@ class Pool:
         is_subject = SUBJECT in node.roles
         return Donor(node.split, node.title, node.names, node.types, kind, is_subject, node.misplaced, may_offend)
 
-    def _traits(self, node: Node) -> _Traits:
+    def _traits(self, node: Node, standing: Standing | None = None) -> _Traits:
         knowledge, guards = self.knowledge, self.guards
         # The gazetteer has every form of a place, so a donor need not.
         needs_forms = "form" in guards and not ("demonyms" in guards and knowledge.place(node.names, node.types))
         forms = frozenset(knowledge.strict_form(name, node.types) for name in node.names if needs_forms)
-        return _Traits(knowledge.kind(node) if "kind" in guards else None, forms)
+        return _Traits(knowledge.kind(node) if "kind" in guards else None, forms, standing)
 
     def _find_fitting_tiers(
-        self, types: frozenset[str], roles: frozenset[Role], ours: _Traits, any_kind: bool
+        self, types: frozenset[str], roles: frozenset[Role], ours: _Traits, need: Need | None, any_kind: bool
     ) -> tuple[Tiers, dict[GuardName, int]]:
         by_kind = self._fits(None if any_kind else ours.kind)
         has_kind, has_forms = by_kind != _Fit.NO.value, self._has_forms(ours.forms)
         # Most groups are of another kind. They go first, as the others must be sorted.
-        tiers, sizes = self.index.tiers(types, roles, has_kind), self.index.members.sizes
+        tiers = self.index.tiers(types, roles, has_kind & self._meets(need) if need else has_kind)
+        sizes = self.index.members.sizes
         groups, shared, overlap = tiers.groups, tiers.shared, 0 if any_kind else _MIN_ROLE_OVERLAP
         roles_agree = shared >= overlap * (len(roles) + self._roles_of[groups] - shared)
         is_kind = (by_kind[groups] == _Fit.YES.value) | roles_agree

@@ -1,7 +1,7 @@
 """A split's documents, cleaned and with their nodes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ class Preparer:
         self._settings, self._guards, self._source = settings, settings.active_guards, source
         self._knowledge = Knowledge((), english=english)
         self.refusals, self.changes = Counter[GuardName](), dict[str, Counter[str]]()
+        self.donor_counts = Counter[str]()
 
     def prepare(self, documents: Sequence[Document], split: str) -> Sequence[Prepared]:
         """Of documents on disk, only the choice of entities is kept. The rest is quick to make again."""
@@ -42,7 +43,7 @@ class Preparer:
 
         def again(at: int) -> Prepared:
             cleaned, (subject, *entities) = self._clean(documents[at]), choices[at]
-            return Prepared(cleaned, [node for node in self._nodes(cleaned, split, subject) if node.entity in entities])
+            return Prepared(cleaned, list(self._nodes(cleaned, split, subject, entities)))
 
         return by_position(again, documents)
 
@@ -63,6 +64,7 @@ class Preparer:
         nodes = without_nested_names(found, self._knowledge) if "nested_names" in self._guards else found
         self.refusals["nested_names"] += len(found) - len(nodes)
         self.changes[split] += cleaned.changes
+        self.donor_counts[split] += sum(not is_shifted(node, self._guards) for node in nodes)
         return Prepared(cleaned, nodes), subject
 
     def _clean(self, document: Document) -> Cleaned:
@@ -70,5 +72,7 @@ class Preparer:
             return keep_everything(document)
         return merge_and_prune(document, published=self._settings.preset == "published")
 
-    def _nodes(self, cleaned: Cleaned, split: str, subject: int | None) -> Iterator[Node]:
-        return nodes_of(cleaned.document, split, self._settings.context_words, subject, cleaned.misplaced)
+    def _nodes(
+        self, cleaned: Cleaned, split: str, subject: int | None, only: Container[int] | None = None
+    ) -> Iterator[Node]:
+        return nodes_of(cleaned.document, split, self._settings.context_words, subject, cleaned.misplaced, only)

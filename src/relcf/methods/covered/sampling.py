@@ -12,7 +12,7 @@ from relcf.methods.covered.chronology import date_shifts, is_shifted
 from relcf.methods.covered.cleanup import Cleaned
 from relcf.methods.covered.draft import Draft, DraftChange
 from relcf.methods.covered.faults import FAULTS, Fault, SwappedDocument, find_faults
-from relcf.methods.covered.fit import has_sure_donors, is_doubtful, surely_fits
+from relcf.methods.covered.fit import has_sure_donors, is_doubtful, narrows, need_of
 from relcf.methods.covered.names import is_person
 from relcf.methods.covered.nodes import Node
 from relcf.methods.covered.pool import Candidate, Pool
@@ -143,11 +143,12 @@ class Sampler:
         is_a_term = pool.knowledge.is_term(node) and node.entity not in self._original.numeric
         if sure and (is_a_term or not has_sure_donors(target)):
             return ()
-        ranked: Iterable[Candidate] = islice(pool.candidates(node, self._refusals), self._depth)
+        need = need_of(target) if sure else None
+        ranked: Iterable[Candidate] = islice(pool.candidates(node, self._refusals, need), self._depth)
         if target.families and (target.carries_subject or target.core_to_replace(target.families[0])):
-            ranked = chain(ranked, islice(pool.candidates(node, Counter(), any_kind=True), self._depth))
-        if sure:
-            return (candidate for candidate in ranked if surely_fits(target, candidate.donor))
+            ranked = chain(ranked, islice(pool.candidates(node, Counter(), need, any_kind=True), self._depth))
+        if need:
+            return (c for c in ranked if need.is_met_by(pool.standing(c.donor)) and not narrows(target, c.donor))
         return sorted(ranked, key=lambda candidate: -2 * candidate.name_similarity - candidate.context_similarity)
 
     def _allows(self, objections: Iterable[GuardName]) -> bool:

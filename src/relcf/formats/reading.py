@@ -118,7 +118,7 @@ def read_parts(parts: Iterable[tuple[str, bytes]], *, name: str, layout: str | N
 
 
 def _records_of_parts(parts: Iterable[tuple[str, bytes]], layout: str | None, context: Context) -> Iterator[Record]:
-    name, forms = context.file, []
+    name, forms = context.file, list[tuple[str, tuple[str, ...] | None]]()
     for context.file, content in parts:
         context.digest.update(content)
         found, saved_as, raws = _open(content, layout, context)

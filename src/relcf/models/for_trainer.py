@@ -34,7 +34,7 @@ class Collator:
         corpus.require_every_row()
         for record in corpus.records:
             self._check(record)
-        return {"examples": self._model.mark(corpus.records, name=_NAME)}
+        return {"examples": list(self._model.mark(corpus.records, name=_NAME))}
 
     def _check(self, record: Record) -> None:
         model, task = self._model, "documents" if isinstance(record, Document) else "sentences"

@@ -39,10 +39,10 @@ class Preparer:
         chosen = (self._choose(document, split) for document in documents)
         if not is_on_disk(documents):
             return [prepared for prepared, _ in chosen]
-        choices = [(subject, *(node.entity for node in nodes)) for (_, nodes), subject in chosen]
+        choices = [(subject, tuple(node.entity for node in nodes)) for (_, nodes), subject in chosen]
 
         def again(at: int) -> Prepared:
-            cleaned, (subject, *entities) = self._clean(documents[at]), choices[at]
+            cleaned, (subject, entities) = self._clean(documents[at]), choices[at]
             return Prepared(cleaned, list(self._nodes(cleaned, split, subject, entities)))
 
         return by_position(again, documents)

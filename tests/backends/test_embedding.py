@@ -208,3 +208,9 @@ def test_the_process_is_left_as_it_was_found(precision, tmp_path):
         before = state()
         assert Covered(precision=precision, cache_dir=tmp_path, min_name_similarity=-1).fit(rows[:1]).swap(rows[1])
         assert state() == before
+
+
+def test_texts_that_python_hashes_alike_get_their_own_vectors(tmp_path):
+    texts = ["Ng", "李", "US", "单"]
+    vectors = custom(lambda batch: np.eye(4)[list(map(texts.index, batch))], tmp_path).embed(texts)
+    assert np.array_equal(vectors.of(texts), np.eye(4))

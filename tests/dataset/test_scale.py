@@ -162,6 +162,15 @@ def test_a_stopped_build_goes_on_from_its_finished_blocks(sample_rows, tmp_path,
     assert not list((tmp_path / "cache/blocks").iterdir())
 
 
+def test_a_build_that_embeds_nothing_needs_no_cache(sample_rows, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(generate, "BLOCK_DOCUMENTS", 2)
+    (tmp_path / "file").touch()
+    names = [{"name": f"Orla {letter}enwick", "type": "PER"} for letter in "BDFKP"]
+    method = relcf.Covered(names=names, variants=1, min_affected=0, cache_dir=tmp_path / "file/cache")
+    assert method.generate(train=sample_rows["train"][:12]).kept["train"]
+    assert "starts again if it is stopped" in caplog.text
+
+
 def test_a_bad_shard_or_pattern_is_named(sample_rows, tmp_path):
     with pytest.raises(relcf.RelcfError, match=r"No file matches .*part-\*\.json"):
         relcf.build(tmp_path / "cf", train=tmp_path / "part-*.json")

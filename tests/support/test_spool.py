@@ -1,3 +1,5 @@
+from copy import copy
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,6 +22,7 @@ def test_a_spool_reads_as_the_list_that_it_was_given(items, part):
     spooled = Spool().of(items)
     assert is_on_disk(spooled) == (len(items) > 4)
     assert list(spooled) == items and list(spooled[part]) == items[part]
+    assert spooled == tuple(items) == copy(spooled) and spooled != (*items, 0)
     assert list(each(str, spooled)) == list(map(str, items))
     assert list(selected(spooled, range(len(items))[part])) == items[part]
     assert list(joined([spooled, (), ["x"], spooled])) == [*items, "x", *items]

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain
+from operator import eq
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
 from weakref import finalize
@@ -31,6 +32,12 @@ class Lazy(Sequence[T]):
 
     def __iter__(self) -> Iterator[T]:
         return map(self._item, self._positions)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Lazy | tuple) and len(self) == len(other) and all(map(eq, self, other))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (list(self),)
 
     @overload
     def __getitem__(self, at: int) -> T: ...

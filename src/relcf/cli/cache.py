@@ -29,7 +29,7 @@ def cache(
             file.path.unlink(missing_ok=True)
         about = " ".join(filter(None, (file.model, (file.revision or "")[-8:], file.precision, file.device)))
         typer.echo(f"  {_megabytes(file.size)}{file.texts:>12,} texts  {about}")
-    if blocks := [] if encoder else list((folder / BLOCKS).glob(f"v[0-9]-{'[0-9a-f]' * 24}-*.json.gz")):
+    if blocks := [] if encoder else list((folder / BLOCKS).glob(f"*v[0-9]-{'[0-9a-f]' * 24}-*")):
         size = _megabytes(sum(block.stat().st_size for block in blocks))
         typer.echo(f"  {size}{len(blocks):>12,} finished blocks of stopped builds")
         for block in blocks if clear else ():

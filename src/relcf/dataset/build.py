@@ -67,7 +67,6 @@ def build(
         inputs = job.recipe.source.files.values()
         prose, stage = parallel.from_main(lambda: (read_prose(folder), held.enter_context(staging(folder, inputs))))
         parallel.from_main(lambda: save_drafts(folder, job.method.drafts(job.splits)))
-        manifest = job.run(lambda name, content: write_whole(stage / name, content))
 
         def finish() -> BuildResult:
             with held:
@@ -78,18 +77,19 @@ def build(
                     )
                 return install(stage, manifest, prose)
 
-        return parallel.from_main(finish)
+        with job.run(lambda name, content: write_whole(stage / name, content)) as manifest:
+            return parallel.from_main(finish)
 
 
 def generate(**options: Any) -> Result:
     """`build`, with the files kept in memory."""
     with parallel.quiet_unless_main(), _few_collections():
         job, files = Job.read(None, options), dict[str, bytes]()
-        manifest = job.run(files.__setitem__)
-        if manifest.advice:
-            logger.warning(manifest.advice)
-        inputs = tuple(job.recipe.source.files.values())
-        return Result(manifest, parallel.from_main(lambda: files), inputs, job.method.drafts(job.splits))
+        with job.run(files.__setitem__) as manifest:
+            if manifest.advice:
+                logger.warning(manifest.advice)
+            inputs = tuple(job.recipe.source.files.values())
+            return Result(manifest, parallel.from_main(lambda: files), inputs, job.method.drafts(job.splits))
 
 
 def estimate(folder: str | Path, *, cache_dir: str | Path | None = None, **options: Any) -> Any:
@@ -125,8 +125,9 @@ class Job:
         splits = method.select({split: corpus.records[: recipe.limit] for split, corpus in corpora.items()})
         return cls(recipe, method, set_by_file, corpora, splits)
 
-    def run(self, store: Callable[[str, bytes], object]) -> Manifest:
-        """Make the counterfactuals, and hand each data file to `store`."""
+    @contextmanager
+    def run(self, store: Callable[[str, bytes], object]) -> Iterator[Manifest]:
+        """Make the counterfactuals, and hand each data file to `store`. Checkpoints stay until the block succeeds."""
         method = self.method
         parallel.require_same(self._inputs())
         parallel.from_main(lambda: method.confirm(self.set_by_file))
@@ -145,10 +146,9 @@ class Job:
             manifest = self._manifest(final, writer or self._sentence_writer(final, store))
             return _with_judgement(manifest, judgement, names) if judgement else manifest
 
-        manifest = parallel.from_main(finish)
+        yield parallel.from_main(finish)
         for path in generated.checkpoints:
             path.unlink(missing_ok=True)
-        return manifest
 
     def _inputs(self) -> dict[str, object]:
         """What decides the rows, under names that a message can use."""

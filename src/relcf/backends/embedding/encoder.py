@@ -18,7 +18,7 @@ from relcf._support.spool import Spool
 from relcf.backends.embedding import Precision, TextEncoder
 from relcf.backends.embedding.cache import VectorCache
 from relcf.backends.embedding.int8 import Int8Runtime, plain_bert
-from relcf.backends.embedding.vectors import Matrix, Vectors
+from relcf.backends.embedding.vectors import Matrix, Vectors, text_hash
 from relcf.backends.pretrained import ModelId, best_device, identify, loading, quietly
 from relcf.errors import RelcfError, get_logger
 
@@ -81,19 +81,24 @@ class Encoder:
             logger.info(f"{reason}. It runs in float32, at about half the speed.")
         self.id = identify(model)
 
+    @property
+    def identity(self) -> tuple[ModelId, str, str]:
+        """What decides a named model's vectors: the model, the precision and the kind of device."""
+        return self.id, self.precision, self._device.partition(":")[0]
+
     def embed(self, texts: Iterable[str]) -> Vectors:
         """A corpus's vectors, in the order of its distinct texts."""
         rows, spool, group = dict[int, int](), Spool[str](recent=0), parallel.launched()
         for text in texts:
-            if hash(text) not in rows:
-                rows[hash(text)] = len(rows)
+            if (key := text_hash(text)) not in rows:
+                rows[key] = len(rows)
                 spool.add(text)
         distinct = spool.finish()
 
         def embed_part(start: int) -> Matrix:
             by_length = sorted(distinct[start : start + _TEXTS_IN_MEMORY], key=len)
             vectors = np.array(parallel.shared(lambda mine: self.encode(mine, advance), by_length), np.float32)
-            return vectors[np.argsort([rows[hash(text)] for text in by_length])]
+            return vectors[np.argsort([rows[text_hash(text)] for text in by_length])]
 
         with progress_bar("Embedding", -(-len(rows) // (group.num_processes if group else 1))) as advance:
             return Vectors.written(rows, map(embed_part, range(0, len(rows), _TEXTS_IN_MEMORY)), self._cache_dir)
@@ -102,7 +107,7 @@ class Encoder:
         """A unit vector for each text, computed in this process."""
         if not isinstance(self._model, str):
             return list(self._encode_custom(self._model, texts, advance))
-        with closing(VectorCache(self._cache_dir, self.id, self.precision, self._device.partition(":")[0])) as cache:
+        with closing(VectorCache(self._cache_dir, *self.identity)) as cache:
             found = cache.get(texts)
             advance(len(found))
             if missing := [text for text in texts if text not in found]:

@@ -16,11 +16,16 @@ Matrix = NDArray[np.float32]
 MAPPED_BYTES = 1 << 28
 
 
+def text_hash(text: str) -> int:
+    """`hash` alone takes a string's bytes in memory, which "Ng" and "李" share."""
+    return hash(text.encode(errors="surrogatepass"))
+
+
 @dataclass(frozen=True)
 class Vectors:
     """`matrix[row(text)]` is the vector of `text`. `extra` has the vectors of texts that came later.
 
-    `rows` is keyed by the texts' hashes, as the texts would take as much memory as their corpus. With a `descriptor`,
+    `rows` is keyed by `text_hash`, as the texts would take as much memory as their corpus. With a `descriptor`,
     `take` reads the matrix's file: whatever is touched through the mapping stays in the process's memory.
     """
 
@@ -45,10 +50,10 @@ class Vectors:
             return cls(rows, matrix, descriptor=descriptor)
 
     def __contains__(self, text: str) -> bool:
-        return hash(text) in self.rows
+        return text_hash(text) in self.rows
 
     def row(self, text: str) -> int:
-        return self.rows[hash(text)]
+        return self.rows[text_hash(text)]
 
     def of(self, texts: Iterable[str]) -> Matrix:
         if self.extra:

@@ -41,7 +41,7 @@ class Checkpoints:
         self._folder, self._stem = cache_dir / BLOCKS, f"v{_FORMAT_VERSION}-{digest.hexdigest()[:24]}"
 
     def files(self) -> list[Path]:
-        return list(self._folder.glob(f"{self._stem}-*"))
+        return list(self._folder.glob(f"*{self._stem}-*"))  # With any that a kill left half written.
 
     def load(self, block: str) -> Swapped | None:
         """A block that is missing or damaged is made again."""

@@ -1,14 +1,15 @@
 """COVERED from end to end: clean up, pool, embed, search, guard, replace."""
 
+import os
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from copy import copy
-from dataclasses import asdict, astuple, replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from importlib.metadata import version
 from itertools import chain, pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -137,8 +138,8 @@ class Swapper:
         return Swapper, (self.records, self._settings)
 
     def swap(self, record: Record, seed: int) -> Counterfactual | Reject:
-        (document,), position, pool = sentences.as_documents([record]), self.positions.get(record), copy(self._pool)
-        pool.knowledge = pool.knowledge.including([document] if position is None else [])
+        (document,), position = sentences.as_documents([record]), self.positions.get(record)
+        pool = self._pool.including([document] if position is None else [])
         (prepared,) = self._preparer.prepare([document], "train")
         texts = dict.fromkeys(self._preparer.texts([prepared]))
         if not self._vectors_of:
@@ -165,10 +166,18 @@ def _checkpoints(
     is_small = sum(map(len, splits.values())) < _CHECKPOINTS_FROM_BLOCKS * BLOCK_DOCUMENTS
     if is_small or not isinstance(settings.encoder, str):
         return None
+    if not _can_write(settings.cache_dir):
+        logger.warning(f"{settings.cache_dir} cannot be written, so this build starts again if it is stopped.")
+        return None
     libraries = [version(name) for name in ("faiss-cpu", "numpy")]
     about = [settings.public(), settings.seed, settings.language, source.details(), libraries]
-    about += [{split: len(splits[split]) for split in splits}, encoder and (*astuple(encoder.id), encoder.precision)]
+    about += [{split: len(splits[split]) for split in splits}, encoder and encoder.identity]
     return Checkpoints(settings.cache_dir, chain.from_iterable(splits.values()), about)
+
+
+def _can_write(folder: Path) -> bool:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
 def _swap_splits(

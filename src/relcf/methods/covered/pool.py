@@ -3,12 +3,12 @@
 import random
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import fields
 from enum import IntEnum
 from functools import lru_cache, partial
 from itertools import chain
-from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -17,10 +17,11 @@ from relcf.backends.embedding.vectors import Vectors
 from relcf.methods.covered.english import harm
 from relcf.methods.covered.knowledge import Knowledge
 from relcf.methods.covered.nodes import SUBJECT, Donor, Node, Role
-from relcf.methods.covered.search import Index, Indices, Ragged, Thresholds, Tiers
+from relcf.methods.covered.search import Index, Indices, Ragged, Thresholds, Tiers, by_text, by_title
 from relcf.methods.covered.settings import CoveredSettings, GuardName
 from relcf.methods.covered.shortlist import ShortlistIndex
 from relcf.methods.covered.standing import Need, Standing, standing_of
+from relcf.records import Document
 
 K = TypeVar("K", bound=Hashable)
 
@@ -82,7 +83,7 @@ class Pool:
             return self._traits(node, standing_of(donor, knowledge) if self._by_standing else None)
 
         # Annotation tools give many documents one title, or none, so the default preset tells them by their text.
-        home = attrgetter("document.sentences" if settings.preset == "default" else "title")
+        home = by_text if settings.preset == "default" else by_title
         exact = Index(nodes, vectors, enter, home)
         self.index = ShortlistIndex(exact) if is_indexed else exact
         self._donors, self.thresholds = donors.finish(), thresholds_for(exact, settings)
@@ -110,6 +111,13 @@ class Pool:
         refusals.update(refused)
         for place, roles, name, context in self.index.alternatives(node, self.thresholds, tiers, self.vectors):
             yield Candidate(self._donors[place], roles, name, context)
+
+    def including(self, documents: Iterable[Document]) -> Self:
+        """A pool of the same donors, which knows a few more documents."""
+        pool = copy(self)
+        pool.knowledge = self.knowledge.including(documents)
+        pool.standing = lru_cache(_RECENT_DONORS)(partial(standing_of, knowledge=pool.knowledge))
+        return pool
 
     def donor_of(self, node: Node) -> Donor:
         kind = self.knowledge.kind(node) if self.guards else None

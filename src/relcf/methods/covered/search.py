@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from relcf.backends.embedding.vectors import Matrix, Vectors
+from relcf.backends.embedding.vectors import Matrix, Vectors, text_hash
 from relcf.methods.covered.nodes import Node, Role
 
 Indices = NDArray[np.int64]
@@ -69,6 +69,14 @@ class Tiers:
     reachable: NDArray[np.bool_]
 
 
+def by_title(node: Node) -> int:
+    return text_hash(node.title)
+
+
+def by_text(node: Node) -> int:
+    return text_hash("\n".join(map("\0".join, node.document.sentences)))
+
+
 class Index:
     """Entities with the same types, roles and `traits` form a group, and roles are compared once for each group.
 
@@ -83,7 +91,7 @@ class Index:
         pool: Iterable[Node],
         vectors: Vectors,
         traits: Callable[[Node], Hashable] = lambda node: None,
-        home: Callable[[Node], Hashable] = lambda node: node.title,
+        home: Callable[[Node], int] = by_title,
     ) -> None:
         self.vectors, self._home = vectors, home
         groups, name_sets = dict[Group, int](), dict[tuple[int, ...], int]()
@@ -91,7 +99,7 @@ class Index:
         for node in pool:
             group = groups.setdefault(Group(node.types, node.roles, traits(node)), len(groups))
             name_set = name_sets.setdefault(tuple(sorted(map(vectors.row, node.names))), len(name_sets))
-            columns.extend((group, name_set, hash(home(node))))
+            columns.extend((group, name_set, home(node)))
             contexts.extend(map(vectors.row, node.contexts))
             context_counts.append(len(node.contexts))
         self.group_of, self.name_set_of, self.homes = np.array(columns, np.int64).reshape(-1, 3).T.copy()
@@ -124,7 +132,7 @@ class Index:
         Ties go by position in the pool. Of equal name sets the first is kept, and proper subsets are dropped.
         """
         tiers, vectors = tiers or self.tiers(node.types, node.roles), vectors or self.vectors
-        query = Query(vectors.of(node.names), vectors.of(node.contexts), hash(self._home(node)), thresholds)
+        query = Query(vectors.of(node.names), vectors.of(node.contexts), self._home(node), thresholds)
         seen: set[int] = set()
         for start, end in self._batches(tiers):
             for match in self._ranked(query, *self._to_compare(query, tiers, start, end)):

@@ -27,7 +27,6 @@ from urllib.parse import quote
 import torch
 import typer
 from accelerate import PartialState
-from datasets import concatenate_datasets
 from typer import Option
 
 import relcf
@@ -97,8 +96,10 @@ class Comparison:
         """The same seed gives every method the same rows, and no method sees a test file."""
         data = self.folder(method, fraction) / "data"
         chosen, set_by_file = configured(self.recipe, "pspc" if method == "none" else method, fraction=fraction)
-        if chosen.review or getattr(chosen, "from_negative", 0):
-            raise relcf.RelcfError("Every method edits the same rows. Remove `review` and `from_negative`.")
+        if chosen.review or getattr(chosen, "variants", 1) > 1 or getattr(chosen, "from_negative", 0):
+            raise relcf.RelcfError(
+                "Every method edits the same rows once. Remove `review`, `variants` and `from_negative`."
+            )
         splits = chosen.select(self.sentences)
         if "validation" not in splits:
             raise relcf.RelcfError("The epoch is chosen on validation. Give --validation, or set `validation_rows`.")
@@ -117,8 +118,7 @@ class Comparison:
         built = relcf.build(data, **options)
         eligible = len(splits["train"]) - built.rejected["train"].get("negative-class", 0)
         minutes = (time.process_time() - start) / 60
-        added = sum(count for split, count in built.kept.items() if split.startswith("train"))
-        return figures | {"added": added, "eligible": eligible, "minutes": minutes, "dollars": dollars}
+        return figures | {"added": built.kept["train"], "eligible": eligible, "minutes": minutes, "dollars": dollars}
 
     def _train(self, folder: Path, output: Path, encoder: str, seed: int) -> Figures:
         (built,) = stored(folder, "figures.json")
@@ -127,8 +127,9 @@ class Comparison:
         steps = settings.epochs * math.ceil(built["factual"] / rows_per_step)
         epochs = steps / math.ceil((built["factual"] + built["added"]) / rows_per_step)
         finished = relcf.train(
+            folder / "data",
             output_dir=output,
-            **_training_data(folder / "data", augmented=bool(built["added"])),
+            config="mixed" if built["added"] else None,
             test_split="none",
             negative_label=self.negative,
             recipe=self.training,
@@ -153,15 +154,6 @@ class Comparison:
             probed = {"consistency": None if paired.consistency is None else 100 * paired.consistency}
         validation = max(epoch.validation_f1 or 0 for epoch in finished.training.history)
         return {"micro-F1": scores, "validation": 100 * validation, "steps": steps} | probed
-
-
-def _training_data(data: Path, *, augmented: bool) -> dict[str, Any]:
-    """A dataset with several variants is trained on all of them at once."""
-    edited = load(data, config="cf-only").tables if augmented else {}
-    if not (variants := [rows for name, rows in edited.items() if name.startswith("train_v")]):
-        return {"dataset": data, "config": "mixed" if augmented else None}
-    mixed = load(data, config="mixed").tables
-    return {"dataset": {"train": concatenate_datasets([mixed["train"], *variants]), "validation": mixed["validation"]}}
 
 
 def _predictor(folder: Path) -> Callable[[Split], list[Any]]:

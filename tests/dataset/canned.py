@@ -18,6 +18,10 @@ def write(folder, splits, generated, *, method, source, name=None, seed=0, layou
     corpora = {split: Corpus(source.get("train", split), layout, hashes[split], rows) for split, rows in splits.items()}
     table = SourceTable.model_construct(**source | ({"train": Path(source["train"])} if "train" in source else {}))
     job = Job(Recipe(table, name), kind(seed=seed, language=table.language), set(), corpora, splits)
-    with staging(folder) as stage, mock.patch.object(kind, "make", return_value=generated):
-        install(stage, job.run(lambda name, content: write_whole(stage / name, content)), prose)
+    with (
+        staging(folder) as stage,
+        mock.patch.object(kind, "make", return_value=generated),
+        job.run(lambda name, content: write_whole(stage / name, content)) as manifest,
+    ):
+        install(stage, manifest, prose)
     return folder

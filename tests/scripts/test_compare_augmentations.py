@@ -10,7 +10,7 @@ import relcf
 from relcf._support.files import write_whole
 from relcf.dataset.recipe import Recipe, SourceTable
 from relcf.dataset.release import Release
-from scripts.compare_augmentations import _training_data, app, read_test
+from scripts.compare_augmentations import app, read_test
 from scripts.experiments import once, open_work, stored
 from tests.scripts.conftest import cells
 from tests.training.conftest import write_dataset
@@ -50,13 +50,6 @@ def test_methods_are_compared_on_the_same_rows_and_steps(call, encoder, tmp_path
     assert written == {path: path.stat().st_mtime_ns for path in written}
     status, _, error = call(app, *arguments, "--freeze", 0.5)
     assert status == 1 and "had another --freeze" in error
-
-
-def test_every_variant_is_trained_on(built_sample):
-    release = Release.open(built_sample)
-    variants = [split for split in release.manifest.configs["cf-only"] if split.startswith("train")]
-    expected = release.rows("factual", "train") + [row for name in variants for row in release.rows("cf-only", name)]
-    assert len(variants) > 1 and _training_data(built_sample, augmented=True)["dataset"]["train"].to_list() == expected
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from relcf._support.files import write_whole
 from relcf.cli.console import run
 from relcf.dataset.loading import Split, load
 from relcf.dataset.release import Release
-from relcf.methods.covered.settings import CoveredSettings
+from relcf.methods.covered.settings import PAPER_CONTEXT_WORDS, CoveredSettings
 from relcf.models import from_pretrained
 from relcf.models.layers import keeping_frozen_outputs
 from relcf.scoring import Scores, score_predictions
@@ -85,7 +85,7 @@ class Experiment:
         for folder, options in builds.items():
             with FileLock(self.work / "building.lock"):
                 if not (folder / "manifest.json").exists():
-                    relcf.build(folder, **options, **source)
+                    relcf.build(folder, context_words=PAPER_CONTEXT_WORDS, **options, **source)
 
     def carry_out(self, method: str, seed: int) -> None:
         folder = self.work / f"{method}-{seed}"

@@ -14,6 +14,7 @@ PARTS: dict[str, Callable[[Path, Path], Iterator[str]]] = {
     "release": builds.build_against_the_first_release,
     "search": search.search_against_the_literal_algorithm,
     "precision": search.int8_against_float32,
+    "contexts": search.short_contexts_against_the_papers,
     "step": training.step_against_a_transcription,
     "train": training.run_against_the_first_release,
     "predict": prediction.documents_with_many_entities,

@@ -19,7 +19,7 @@ import psutil
 from relcf.backends.embedding.cache import stored
 from relcf.dataset.manifest import MANIFEST, Manifest
 from relcf.formats import read
-from relcf.methods.covered.settings import CoveredSettings
+from relcf.methods.covered.settings import PAPER_CONTEXT_WORDS, CoveredSettings
 from relcf.records import Document, join_words
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,15 +27,21 @@ FIRST_RELEASE = "ec84d5a"
 
 
 @dataclass(frozen=True)
-class Build:
-    """`gibibytes` is the peak of the processes' proportional set sizes together, mapped vectors included.
-
-    `recall` says of each entity that was drawn whether the index's best candidate is among the exact best three.
-    """
+class Usage:
+    """`gibibytes` is the peak of the processes' proportional set sizes together, mapped files included."""
 
     seconds: float
     processor_seconds: float
     gibibytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.processor_seconds:.1f} s of the processor, {self.gibibytes:.2f} GiB"
+
+
+@dataclass(frozen=True)
+class Build(Usage):
+    """`recall` says of each entity that was drawn whether the index's best candidate is among the exact best three."""
+
     stages: dict[str, float]
     texts: int
     kept: float
@@ -44,31 +50,34 @@ class Build:
     def __str__(self) -> str:
         stages = self.stages | {"the rest": self.seconds - sum(self.stages.values())}
         listed = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in stages.items())
-        time = f"{self.seconds:.1f} s ({listed}), {self.processor_seconds:.1f} s of the processor"
-        return f"{time}, {self.gibibytes:.2f} GiB, {self.texts:,} texts, {self.kept:.1%} kept"
+        return f"{super().__str__()}, {self.texts:,} texts, {self.kept:.1%} kept ({listed})"
 
 
-def build(work: Path, *options: str | Path) -> Build:
-    """The cache is in `work`, so the first build there is cold."""
-    work.mkdir(exist_ok=True)
-    stages, log, peak = work / "stages.json", work / "log.txt", 0
-    command = [sys.executable, "-m", "scripts.benchmark.staged", stages, "build", work / "built"]
-    start, used = time.perf_counter(), os.times()
+def measured(log: Path, *arguments: str | Path) -> Usage:
+    """Run Python, which must succeed."""
+    start, used, peak = time.perf_counter(), os.times(), 0
     with log.open("wb") as output:
-        process = psutil.Popen([*command, "--cache-dir", work, *options], stdout=output, stderr=output)
+        process = psutil.Popen([sys.executable, *arguments], stdout=output, stderr=output)
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(p.memory_full_info().pss for p in (process, *process.children())))
             with suppress(psutil.TimeoutExpired):
                 process.wait(2)
-    seconds = time.perf_counter() - start
     if process.returncode:
         sys.exit(log.read_text())
-    (times, recall), texts = json.loads(stages.read_bytes()), sum(file.texts for file in stored(work))
+    return Usage(time.perf_counter() - start, sum(os.times()[2:4]) - sum(used[2:4]), peak / 2**30)
+
+
+def build(work: Path, *options: str | Path) -> Build:
+    """The cache is in `work`, so the first build there is cold. The dataset is its folder `built`."""
+    work.mkdir(exist_ok=True)
+    command = ("-m", "scripts.benchmark.staged", work / "stages.json", "build", work / "built", "--cache-dir", work)
+    usage = measured(work / "log.txt", *command, *options)
+    (times, recall), texts = json.loads((work / "stages.json").read_bytes()), sum(file.texts for file in stored(work))
     counts = Manifest.read(work / "built" / MANIFEST).counts["train"]
-    seconds -= times.pop("recall", 0)
-    processor = sum(os.times()[2:4]) - sum(used[2:4]) - times.pop("recall on the processor", 0)
-    return Build(seconds, processor, peak / 2**30, times, texts, counts.kept / counts.attempted, recall)
+    seconds = usage.seconds - times.pop("recall", 0)
+    processor = usage.processor_seconds - times.pop("recall on the processor", 0)
+    return Build(seconds, processor, usage.gibibytes, times, texts, counts.kept / counts.attempted, recall)
 
 
 def documents_in(path: Path) -> list[Document]:
@@ -82,9 +91,9 @@ def redocred(data: Path) -> list[Path]:
 def build_against_plain_embedding(data: Path, work: Path) -> Iterator[str]:
     from sentence_transformers import SentenceTransformer
 
-    settings, (dev, test) = CoveredSettings(), redocred(data)
-    windows = [window for d in documents_in(dev) + documents_in(test) for window in _windows(d, settings.context_words)]
-    model = SentenceTransformer(str(settings.encoder), device="cpu")
+    dev, test = redocred(data)
+    windows = [window for d in documents_in(dev) + documents_in(test) for window in _windows(d, PAPER_CONTEXT_WORDS)]
+    model = SentenceTransformer(str(CoveredSettings().encoder), device="cpu")
     start = time.perf_counter()
     model.encode(windows)
     plain = time.perf_counter() - start

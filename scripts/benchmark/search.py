@@ -13,7 +13,7 @@ from relcf.backends.embedding.vectors import Vectors
 from relcf.methods.covered.nodes import Node, nodes_of
 from relcf.methods.covered.pool import thresholds_for
 from relcf.methods.covered.search import Index, Thresholds, on_one_thread
-from relcf.methods.covered.settings import CoveredSettings
+from relcf.methods.covered.settings import PAPER_CONTEXT_WORDS, CoveredSettings
 from scripts.benchmark.builds import documents_in, redocred
 from scripts.benchmark.literal import get_alternatives
 
@@ -22,7 +22,7 @@ _SUBSET = 400
 
 
 def search_against_the_literal_algorithm(data: Path, work: Path) -> Iterator[str]:
-    pool = _pool(data)
+    pool = _pool(redocred(data))
     vectors, thresholds = _embedded(pool, "auto")
     start = time.perf_counter()
     ours = _best(pool, vectors, thresholds)
@@ -38,20 +38,35 @@ def search_against_the_literal_algorithm(data: Path, work: Path) -> Iterator[str
 
 
 def int8_against_float32(data: Path, work: Path) -> Iterator[str]:
-    pool = _pool(data)
-    tuned, exact = (_best(pool, *_embedded(pool, precision)) for precision in ("int8", "float32"))
+    pool = _pool(redocred(data))
+    yield _agreement(*(_best(pool, *_embedded(pool, precision)) for precision in ("int8", "float32")))
+
+
+def short_contexts_against_the_papers(data: Path, work: Path) -> Iterator[str]:
+    """On dev alone, as the default was chosen by it."""
+    pools = {words: _pool(redocred(data)[:1], words) for words in (_SETTINGS.context_words, 8, PAPER_CONTEXT_WORDS)}
+    best = {words: _best(pool, *_embedded(pool, "auto")) for words, pool in pools.items()}
+    papers = best.pop(PAPER_CONTEXT_WORDS)
+    for words, ours in best.items():
+        yield f"{words} words: {_agreement(ours, papers)}"
+
+
+def _agreement(tuned: dict[Node, list[Node]], exact: dict[Node, list[Node]]) -> str:
     # Names are what a counterfactual takes from a donor.
-    pairs = [[[frozenset(donor.names) for donor in best[node]] for best in (tuned, exact)] for node in pool]
-    other_set = sum(set(ours) != set(theirs) for ours, theirs in pairs) / len(pool)
-    other_first = sum(ours[:1] != theirs[:1] for ours, theirs in pairs) / len(pool)
+    names = ([[frozenset(donor.names) for donor in donors] for donors in best.values()] for best in (tuned, exact))
+    pairs = list(zip(*names, strict=True))
+    other_set = sum(set(ours) != set(theirs) for ours, theirs in pairs) / len(pairs)
+    other_first = sum(ours[:1] != theirs[:1] for ours, theirs in pairs) / len(pairs)
     shared = sum(len({*ours} & {*theirs}) for ours, theirs in pairs) / sum(len(theirs) for _, theirs in pairs)
-    yield f"of {len(pool):,} entities, {other_set:.1%} have another best three, and {other_first:.1%} another first"
-    yield f"int8 finds {shared:.1%} of float32's best three"
+    return (
+        f"of {len(pairs):,} entities, {other_set:.1%} have another best three, and {other_first:.1%} another first; "
+        f"{shared:.1%} of the best three are found"
+    )
 
 
-def _pool(data: Path) -> list[Node]:
-    documents = [document for path in redocred(data) for document in documents_in(path)]
-    return [node for document in documents for node in nodes_of(document, "train", _SETTINGS.context_words)]
+def _pool(paths: list[Path], context_words: int = _SETTINGS.context_words) -> list[Node]:
+    documents = [document for path in paths for document in documents_in(path)]
+    return [node for document in documents for node in nodes_of(document, "train", context_words)]
 
 
 def _embedded(pool: list[Node], precision: Precision) -> tuple[Vectors, Thresholds]:

@@ -17,10 +17,13 @@ from relcf.dataset import build as building
 from relcf.methods.counterfactuals import Splits
 from relcf.methods.covered import generate
 from relcf.methods.covered.chronology import is_shifted
+from relcf.methods.covered.fit import has_sure_donors, need_of
 from relcf.methods.covered.nodes import Node
 from relcf.methods.covered.pool import Pool
 from relcf.methods.covered.preparing import Prepared, Preparer
 from relcf.methods.covered.shortlist import ShortlistIndex
+from relcf.methods.covered.standing import Need
+from relcf.methods.covered.target import IndexedDocument, TargetEntity
 
 _ENTITIES = 1000
 
@@ -49,10 +52,9 @@ def compare_with_exact(swap_splits: Any) -> Any:
         if isinstance(pool.index, ShortlistIndex):
             exact, documents, rng = copy(pool), splits["train"], random.Random(0)
             exact.index = pool.index.exact
-            drawn = (documents[at].nodes for at in rng.sample(range(len(documents)), len(documents)))
-            nodes = (rng.choice(nodes) for nodes in drawn if nodes)
-            searched = (node for node in nodes if not is_shifted(node, pool.guards))
-            best = ((_best(pool, node, 1), _best(exact, node, 3)) for node in searched)
+            drawn = (documents[at] for at in rng.sample(range(len(documents)), len(documents)))
+            queries = (rng.choice(queries) for document in drawn if (queries := _queries(document, pool)))
+            best = ((_best(pool, *query, 1), _best(exact, *query, 3)) for query in queries)
             hits = (not ours.isdisjoint(theirs) for ours, theirs in best if theirs)
             recall.extend(islice(hits, _ENTITIES))
             seconds["recall"] += time.perf_counter() - start
@@ -62,8 +64,15 @@ def compare_with_exact(swap_splits: Any) -> Any:
     return compared
 
 
-def _best(pool: Pool, node: Node, count: int) -> set[frozenset[str]]:
-    return {frozenset(candidate.donor.names) for candidate in islice(pool.candidates(node, Counter()), count)}
+def _queries(document: Prepared, pool: Pool) -> list[tuple[Node, Need]]:
+    """The entities that a build would search for, and what each asks of a donor."""
+    original = IndexedDocument(document.cleaned, pool.knowledge, pool.guards)
+    targets = (TargetEntity(node, original) for node in document.nodes if not is_shifted(node, pool.guards))
+    return [(target.node, need_of(target)) for target in targets if has_sure_donors(target)]
+
+
+def _best(pool: Pool, node: Node, need: Need, count: int) -> set[frozenset[str]]:
+    return {frozenset(candidate.donor.names) for candidate in islice(pool.candidates(node, Counter(), need), count)}
 
 
 if __name__ == "__main__":

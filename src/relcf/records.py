@@ -163,6 +163,11 @@ class Sentence:
 Record = Document | Sentence
 
 
+def key(record: Record) -> str:
+    """What predictions and counterfactuals call a record by: a document's title or a sentence's id."""
+    return record.title if isinstance(record, Document) else record.id
+
+
 def _unspaced(parts: Iterable[str]) -> str:
     return "".join("".join(parts).split())
 

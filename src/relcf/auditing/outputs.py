@@ -7,8 +7,8 @@ from typing import Any
 from relcf.auditing.figures import AskedSplit, Ledger
 from relcf.auditing.matching import Matched, Matcher, Relations
 from relcf.auditing.result import Audit
-from relcf.dataset.loading import key
 from relcf.dataset.pairing import Key, Pair, Rules
+from relcf.records import key
 from relcf.reporting import Answers, Unmatched, answers_page
 
 

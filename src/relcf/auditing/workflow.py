@@ -28,9 +28,10 @@ from relcf.backends.llm import chat_model
 from relcf.backends.llm.cache import ReplyCache, request_key
 from relcf.backends.llm.settings import ModelSettings
 from relcf.backends.pretrained import best_device
-from relcf.dataset.loading import Data, DatasetSource, Split, key, load
+from relcf.dataset.loading import Data, DatasetSource, Split, load
 from relcf.dataset.pairing import Pair, Pairing
 from relcf.errors import RelcfError, get_logger, quoted, suggest
+from relcf.records import key
 from relcf.relation_names import relation_name
 from relcf.scoring import choose_negative
 from relcf.scoring.bootstrap import pack

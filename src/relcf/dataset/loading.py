@@ -29,7 +29,7 @@ from relcf.formats import Corpus, Rows
 from relcf.formats.fields import Field
 from relcf.formats.spelling import relations_of
 from relcf.labels import SEMEVAL_LABELS
-from relcf.records import Document, InvalidRecord, Record, join_words
+from relcf.records import Document, InvalidRecord, Record, join_words, key
 
 logger = get_logger(__name__)
 
@@ -299,11 +299,6 @@ def load(dataset: DatasetSource, *, config: str | None = None, revision: str | N
         tables = _tables(path, config, revision, cached=cached)
     sample = bool(manifest and manifest.sample)
     return Data(name, config, revision, sample, tables=tables, location=dataset, manifest=manifest)
-
-
-def key(record: Record) -> str:
-    """What predictions and counterfactuals call a record by: a document's title or a sentence's id."""
-    return record.title if isinstance(record, Document) else record.id
 
 
 def unmarked(record: Record) -> str | None:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from relcf.dataset.loading import Link, Split, key, shared_text, unmarked
-from relcf.records import Document, Entity, Record, Sentence, Triple
+from relcf.dataset.loading import Link, Split, shared_text, unmarked
+from relcf.records import Document, Entity, Record, Sentence, Triple, key
 
 Key = tuple[int, int, str]  # head, tail, relation
 Words = tuple[str, ...]

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from relcf import formats
 from relcf._support.files import file_sha256
+from relcf._support.spool import Spool, by_position, joined
 from relcf.dataset.manifest import MANIFEST, Manifest
 from relcf.dataset.staging import current_manifest
 from relcf.errors import RelcfError, suggest
@@ -17,6 +18,8 @@ from relcf.formats.rows import open_parquet
 from relcf.methods.counterfactuals import Counterfactual, Origin, Splits
 from relcf.methods.rows import Row, counterfactual_of
 from relcf.records import Record
+
+_BULK = ("sents", "vertexSet", "labels", "text")
 
 
 class DataFiles(ABC):
@@ -50,23 +53,30 @@ class DataFiles(ABC):
         """Each has `split`, `position`, `variant`, `id`, `reason`, `detail`, `attempt`, `relation` and `reply`."""
         return [json.loads(line) for line in self.read(self.manifest.rejects).splitlines()]
 
-    def counterfactuals(self) -> tuple[Splits[Record], list[Counterfactual]]:
+    def counterfactuals(self) -> tuple[Splits[Record], Sequence[Counterfactual]]:
         """The dataset as its method saw it: the factual splits, and the counterfactuals that were kept."""
+        factual = {split: self._read("factual", split) for split in self.manifest.inputs}
 
-        def with_records(config: str, split: str) -> list[tuple[Row, Record]]:
-            rows = self.rows(config, split)
-            return list(
-                zip(rows, formats.read_rows(rows, name=split, labels=self.manifest.labels).records, strict=True)
-            )
+        def kept(split: str) -> Sequence[Counterfactual]:
+            records, rows = self._read("cf-only", split)
+            positions = {row["id"]: i for i, row in enumerate(factual[Origin.of(split, 0).split][1])}
 
-        factual = {split: with_records("factual", split) for split in self.manifest.inputs}
-        kept = []
-        for split in (split for split, counts in self.manifest.counts.items() if counts.kept):
-            positions = {row["id"]: i for i, (row, _) in enumerate(factual[Origin.of(split, 0).split])}
-            for row, record in with_records("cf-only", split):
+            def made(at: int) -> Counterfactual:
+                row = rows[at]
                 position = row["original_doc_id"] if "original_doc_id" in row else positions[row["original_id"]]
-                kept.append(counterfactual_of(record, row, Origin.of(split, position)))
-        return {split: [record for _, record in pairs] for split, pairs in factual.items()}, kept
+                return counterfactual_of(records[at], row, Origin.of(split, position))
+
+            return by_position(made, records)
+
+        splits = (split for split, counts in self.manifest.counts.items() if counts.kept)
+        return {split: records for split, (records, _) in factual.items()}, joined(map(kept, splits))
+
+    def _read(self, config: str, split: str) -> tuple[Sequence[Record], Sequence[Row]]:
+        """A split's records, and its rows without a document's bulk. Both lie on disk if they are many."""
+        corpus = formats.read_rows(self.stream(config, split), name=split, labels=self.manifest.labels)
+        corpus.require_valid("Build again")
+        rows = ({column: row[column] for column in row if column not in _BULK} for row in self.stream(config, split))
+        return corpus.records, Spool[Row]().of(rows)
 
 
 @dataclass(frozen=True)

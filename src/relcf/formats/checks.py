@@ -12,7 +12,15 @@ from relcf._support.text import plain_key
 from relcf.errors import RelcfError, quoted
 from relcf.formats.corpus import UNTITLED, WHOLE_FILE, Context, Corpus, Problem, named
 from relcf.formats.fields import COLUMNS
-from relcf.formats.spelling import WIKIDATA_PROPERTY, relations_of, respell, respellings, types_of, uses_semeval_labels
+from relcf.formats.spelling import (
+    WIKIDATA_PROPERTY,
+    Census,
+    names_used,
+    relations_of,
+    respell,
+    respellings,
+    uses_semeval_labels,
+)
 from relcf.labels import SEMEVAL_LABELS
 from relcf.records import Document, Entity, Record, Sentence, Span, join_words
 
@@ -29,30 +37,19 @@ def check_records(records: Sequence[Record], places: Sequence[str], context: Con
     if context.layout != "brat":  # Its relations may well link events, which are left out.
         _require_most_relations(labels.counts.total(), context)
     _warn_of_unread_labels(records, unlabelled, context)
-    _warn_of_unknown_labels(labels, context)
+    _warn_of_unknown_labels(labels, places, context)
     if context.layout in ("tacred", "dygie"):
         _warn_of_exclusive_ends(records, context)
     return records
 
 
-class _Census:
-    """How often each name stands, and where it first does."""
-
-    def __init__(self) -> None:
-        self.counts, self.first_places = Counter[str](), dict[str, str]()
-
-    def add(self, names: list[str], place: str) -> None:
-        self.counts.update(names)
-        self.first_places |= dict.fromkeys(set(names).difference(self.first_places), place)
-
-
-def _check_each(records: Sequence[Record], places: Sequence[str], context: Context) -> tuple[_Census, list[str]]:
+def _check_each(records: Sequence[Record], places: Sequence[str], context: Context) -> tuple[Census, list[str]]:
     """Warn of each record's oddities. Return the labels, and the places of the records without any."""
     titles: dict[str, str] = {}
     pairs: dict[tuple[str, Span, Span], tuple[str, str]] = {}
-    labels, unlabelled = _Census(), []
-    for place, record in zip(places, records, strict=True):
-        labels.add(relations_of(record), place)
+    labels, unlabelled = Census(), []
+    for position, (place, record) in enumerate(zip(places, records, strict=True)):
+        labels.add(relations_of(record), position)
         if (record.triples if isinstance(record, Document) else record.relation) is None:
             unlabelled.append(place)
         oddities = _document_oddities(record) if isinstance(record, Document) else _sentence_oddities(record)
@@ -131,15 +128,12 @@ def _sentence_oddities(sentence: Sentence) -> Iterator[tuple[str, str, str]]:
 
 
 def _with_one_spelling(records: Sequence[Record], places: Sequence[str], context: Context) -> Sequence[Record]:
-    relations, types, changes = _Census(), _Census(), []
-    for place, record in zip(places, records, strict=True):
-        relations.add(relations_of(record), place)
-        types.add(types_of(record), place)
+    (relations, types), changes = names_used(records), []
     for census, declared in ((relations, context.labels or ()), (types, ())):
         changes.append(respellings(census.counts, declared))
         for name, right in changes[-1].items():
             message = f"{quoted(name)} was read as {quoted(right)} ({census.counts[name]:,} in all)"
-            context.warn("respelt label", message, place=census.first_places[name])
+            context.warn("respelt label", message, place=places[census.first[name]])
     return each(lambda record: respell(record, *changes), records)
 
 
@@ -171,9 +165,9 @@ def _warn_of_unread_labels(records: Sequence[Record], missing: Sequence[str], co
         context.warn("missing labels", "it is unlabelled, which is not the same as having no relation", place=place)
 
 
-def _warn_of_unknown_labels(labels: _Census, context: Context) -> None:
+def _warn_of_unknown_labels(labels: Census, places: Sequence[str], context: Context) -> None:
     """Labels are free text, so one is unknown only beside a known set: SemEval's, or Wikidata's property ids."""
-    counts, first_places = labels.counts, labels.first_places
+    counts = labels.counts
     if counts and not context.labels and all(label.isdecimal() for label in counts):
         message = "the labels are numbers without names, so none can be recognised as meaning no relation"
         context.warn("numbered labels", message, place=WHOLE_FILE)
@@ -197,7 +191,9 @@ def _warn_of_unknown_labels(labels: _Census, context: Context) -> None:
             problem = "does not close its bracket. Quote a label that holds a comma"
         else:
             continue
-        context.warn("unknown label", f"{quoted(label)} ({count:,} in all) {problem}", place=first_places[label])
+        context.warn(
+            "unknown label", f"{quoted(label)} ({count:,} in all) {problem}", place=places[labels.first[label]]
+        )
 
 
 def shared_records(splits: Mapping[str, Corpus]) -> list[Problem]:

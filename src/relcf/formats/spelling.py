@@ -35,6 +35,26 @@ def types_of(record: Record) -> list[str]:
     return [mention.type for entity in record.entities for mention in entity]
 
 
+class Census:
+    """How often each name stands, and the position of the first record that has it."""
+
+    def __init__(self) -> None:
+        self.counts, self.first = Counter[str](), dict[str, int]()
+
+    def add(self, names: list[str], position: int) -> None:
+        self.counts.update(names)
+        self.first |= dict.fromkeys(set(names).difference(self.first), position)
+
+
+def names_used(records: Iterable[Record]) -> tuple[Census, Census]:
+    """The relations and the entity types."""
+    relations, types = Census(), Census()
+    for position, record in enumerate(records):
+        relations.add(relations_of(record), position)
+        types.add(types_of(record), position)
+    return relations, types
+
+
 def uses_semeval_labels(counts: Counter[str]) -> bool:
     """Whether most of the labels, "Other" aside, are SemEval's."""
     directed = {label: count for label, count in counts.items() if _key(label) != "other"}
@@ -69,7 +89,7 @@ def one_spelling(splits: Mapping[str, Corpus]) -> dict[str, Corpus]:
     """The splits with each label and type spelt the same way in all of them, and a warning for each change."""
     if len(splits) == 1:  # Reading has seen to it.
         return dict(splits)
-    used = {split: _names_used(corpus.records) for split, corpus in splits.items()}
+    used = {split: [census.counts for census in names_used(corpus.records)] for split, corpus in splits.items()}
     declared = [label for corpus in splits.values() for label in corpus.labels or ()]
     relations = respellings(sum((relations for relations, _ in used.values()), Counter()), declared)
     types = respellings(sum((types for _, types in used.values()), Counter()))
@@ -85,11 +105,3 @@ def one_spelling(splits: Mapping[str, Corpus]) -> dict[str, Corpus]:
         respelt = each(lambda record: respell(record, relations, types), corpus.records)
         agreed[split] = replace(corpus, records=respelt, problems=corpus.problems + problems)
     return agreed
-
-
-def _names_used(records: Iterable[Record]) -> tuple[Counter[str], Counter[str]]:
-    relations, types = Counter[str](), Counter[str]()
-    for record in records:
-        relations.update(relations_of(record))
-        types.update(types_of(record))
-    return relations, types

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice, starmap
+from sys import intern
 from typing import Any, cast
 
 from relcf._support.spool import Spool
@@ -29,6 +30,6 @@ def unflattened(values: list[Any]) -> Document:
         title,
         tuple(map(tuple, sentences)),
         tuple([tuple(starmap(Mention, entity)) for entity in entities]),
-        None if triples is None else tuple([Triple(h, t, r, tuple(evidence)) for h, t, r, evidence in triples]),
+        None if triples is None else tuple([Triple(h, t, intern(r), tuple(shown)) for h, t, r, shown in triples]),
         text,
     )

@@ -19,7 +19,7 @@ from relcf.methods.counterfactuals import (
 from relcf.methods.document_text import document_text
 from relcf.methods.judges.facts import Flags
 from relcf.methods.judges.rules import judge_by_rules
-from relcf.records import Document, Record, Sentence
+from relcf.records import Document, Record, Sentence, key
 
 Row = dict[str, Any]
 
@@ -37,7 +37,7 @@ class RowMaker:
     def __init__(self, splits: Splits[Record], supported: Splits[Flags] | None = None) -> None:
         self.splits, self._supported = splits, supported
         # A corpus may already use our suffixes. Counting on from its highest one keeps every id and title unique.
-        self.keys = {split: [r.title if isinstance(r, Document) else r.id for r in splits[split]] for split in splits}
+        self.keys = {split: list(map(key, records)) for split, records in splits.items()}
         marks = map(_MARK.search, chain.from_iterable(self.keys.values()))
         self._taken = max((int(mark[1]) for mark in marks if mark), default=0)
 
@@ -112,12 +112,12 @@ def _carried(verdicts: Flags, original: Document, made: DocumentCounterfactual) 
     """Each label takes the verdict of the one that it came from. The rules judge a label that a user's method added."""
     to, known = made.entity_map, dict[tuple[int, int, str], bool]()
     for triple, verdict in zip(original.triples or (), verdicts, strict=True):
-        key = to[triple.head], to[triple.tail], triple.relation
-        known[key] = verdict or known.get(key, False)
-    keys = [(triple.head, triple.tail, triple.relation) for triple in made.document.triples or ()]
-    if not known.keys() >= set(keys):
-        known = dict(zip(keys, judge_by_rules(made.document), strict=True)) | known
-    return [known[key] for key in keys]
+        fact = to[triple.head], to[triple.tail], triple.relation
+        known[fact] = verdict or known.get(fact, False)
+    facts = [(triple.head, triple.tail, triple.relation) for triple in made.document.triples or ()]
+    if not known.keys() >= set(facts):
+        known = dict(zip(facts, judge_by_rules(made.document), strict=True)) | known
+    return [known[fact] for fact in facts]
 
 
 def _sentence_row(record: Sentence) -> Row:
@@ -134,7 +134,7 @@ def _sentence_row(record: Sentence) -> Row:
 
 
 def _replacement_row(replacement: Replacement) -> Row:
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in vars(replacement).items()}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(replacement).items()}
 
 
 def counterfactual_of(record: Record, row: Mapping[str, Any], origin: Origin) -> Counterfactual:
@@ -142,7 +142,7 @@ def counterfactual_of(record: Record, row: Mapping[str, Any], origin: Origin) ->
     if isinstance(record, Sentence):
         return SentenceCounterfactual(origin, record, *(str(row.get(column) or "") for column in _EDIT_COLUMNS))
     replacements = tuple(
-        Replacement(**change | {key: tuple(change[key]) for key in ("original", "replacement")})
+        Replacement(**change | {side: tuple(change[side]) for side in ("original", "replacement")})
         for change in row.get("replacements", ())
     )
     entity_map = tuple(row.get("entity_map", range(len(record.entities))))

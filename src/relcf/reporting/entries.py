@@ -7,12 +7,12 @@ from itertools import compress, groupby, repeat
 from operator import itemgetter
 
 from relcf._support.progress import track
-from relcf.dataset.loading import Split, key
+from relcf.dataset.loading import Split
 from relcf.dataset.pairing import AS_GIVEN, Pair, Rules
 from relcf.dataset.release import Release
 from relcf.methods.counterfactuals import Origin
 from relcf.methods.rows import Row
-from relcf.records import Document, Record, Sentence, join_words
+from relcf.records import Document, Record, Sentence, join_words, key
 from relcf.reporting.answers import PairedAnswers, entity_names
 from relcf.scoring.consistency import checked_pairing
 

@@ -7,11 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from relcf.dataset.loading import Split, key
+from relcf.dataset.loading import Split
 from relcf.dataset.pairing import Key, Pair, Pairing, Rules, gold_of, pair
 from relcf.errors import RelcfError, get_logger
 from relcf.formats import Rows, stored_rows
-from relcf.records import Document, Record, Sentence
+from relcf.records import Document, Record, Sentence, key
 from relcf.scoring.bootstrap import Count, Share
 from relcf.scoring.f1 import Tally, find_negative
 from relcf.scoring.predictions import Prediction

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from relcf._support.files import write_whole
-from relcf.dataset.loading import Split, key
+from relcf.dataset.loading import Split
 from relcf.dataset.pairing import semeval_ids, whole_number
 from relcf.errors import RelcfError, get_logger, quoted
 from relcf.formats import read_text
 from relcf.formats.spelling import respellings
-from relcf.records import Document, Record, Triple
+from relcf.records import Document, Record, Triple, key
 from relcf.scoring.f1 import negative_names
 
 logger = get_logger(__name__)

@@ -8,7 +8,7 @@ import pytest
 
 import relcf
 from relcf import formats
-from relcf.backends.embedding.vectors import Vectors, text_hash
+from relcf.backends.embedding.vectors import TextRows, Vectors, text_hash
 from relcf.methods.covered import shortlist
 from relcf.methods.covered.nodes import Node, nodes_of
 from relcf.methods.covered.pool import thresholds_for
@@ -37,7 +37,7 @@ def random_pool(seed):
         )
         for _ in range(150)
     ]
-    return pool, Vectors({text_hash(text): row for row, text in enumerate(texts)}, matrix)
+    return pool, Vectors(TextRows(list(map(text_hash, texts))), matrix)
 
 
 def assert_search_equals_oracle(pool, vectors, thresholds, queries):
@@ -94,7 +94,7 @@ def clustered_pool(size):
         )
         for i in range(size)
     ]
-    return pool, Vectors({text_hash(f"text {row}"): row for row in range(size)}, matrix)
+    return pool, Vectors(TextRows([text_hash(f"text {row}") for row in range(size)]), matrix)
 
 
 def test_the_index_compares_few_names_and_nearly_always_finds_one_of_the_best(monkeypatch):

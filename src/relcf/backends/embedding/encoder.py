@@ -18,13 +18,13 @@ from relcf._support.spool import Spool
 from relcf.backends.embedding import Precision, TextEncoder
 from relcf.backends.embedding.cache import VectorCache
 from relcf.backends.embedding.int8 import Int8Runtime, plain_bert
-from relcf.backends.embedding.vectors import Matrix, Vectors, text_hash
+from relcf.backends.embedding.vectors import Matrix, TextRows, Vectors, text_hash
 from relcf.backends.pretrained import ModelId, best_device, identify, loading, quietly
 from relcf.errors import RelcfError, get_logger
 
 logger = get_logger(__name__)
 
-_TEXTS_IN_MEMORY, _CUSTOM_BATCH = 1 << 15, 1024
+_TEXTS_IN_MEMORY, _CUSTOM_BATCH = 1 << 14, 1024
 
 
 class FloatRuntime:
@@ -88,17 +88,13 @@ class Encoder:
 
     def embed(self, texts: Iterable[str]) -> Vectors:
         """A corpus's vectors, in the order of its distinct texts."""
-        rows, spool, group = dict[int, int](), Spool[str](recent=0), parallel.launched()
-        for text in texts:
-            if (key := text_hash(text)) not in rows:
-                rows[key] = len(rows)
-                spool.add(text)
-        distinct = spool.finish()
+        (distinct, rows), group = _distinct(texts), parallel.launched()
 
         def embed_part(start: int) -> Matrix:
-            by_length = sorted(distinct[start : start + _TEXTS_IN_MEMORY], key=len)
-            vectors = np.array(parallel.shared(lambda mine: self.encode(mine, advance), by_length), np.float32)
-            return vectors[np.argsort([rows[text_hash(text)] for text in by_length])]
+            part = list(distinct[start : start + _TEXTS_IN_MEMORY])
+            order = np.argsort(list(map(len, part)), kind="stable")  # So that launched processes get equal shares.
+            vectors = parallel.shared(lambda mine: self.encode(mine, advance), [part[at] for at in order])
+            return np.array([vectors[at] for at in order.argsort()], np.float32)
 
         with progress_bar("Embedding", -(-len(rows) // (group.num_processes if group else 1))) as advance:
             return Vectors.written(rows, map(embed_part, range(0, len(rows), _TEXTS_IN_MEMORY)), self._cache_dir)
@@ -160,6 +156,15 @@ class Encoder:
         name = str(self._model)
         with loading(name, "--encoder"):
             return Int8Runtime(self._bert) if self._bert else FloatRuntime(name, self.precision, self._device)
+
+
+def _distinct(texts: Iterable[str]) -> tuple[Sequence[str], TextRows]:
+    hashes, spool = dict[int, None](), Spool[str](recent=0)
+    for text in texts:
+        if (key := text_hash(text)) not in hashes:
+            hashes[key] = None
+            spool.add(text)
+    return spool.finish(), TextRows(hashes)
 
 
 def _unit(vectors: NDArray[Any]) -> NDArray[Any]:

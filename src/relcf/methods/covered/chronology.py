@@ -4,6 +4,7 @@ import random
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
 from relcf.methods.covered.dates import YEAR, is_date
 from relcf.methods.covered.edit import WordEdit, WordSpan
@@ -31,28 +32,35 @@ def is_shifted(node: Node, guards: Collection[GuardName]) -> bool:
 
 def date_shifts(target: TargetEntity) -> Iterator[Swap]:
     """The swaps that move every year in the text, with `target`'s among them. There are none if the text pins them."""
-    original = target.original
+    sites, shifts = _sites_and_shifts(target.original)
+    for shift in shifts if any(target.entity in site.hosts for site in sites) else ():
+        names = {site.name: _moved(site.name, shift) for site in sites}
+        edits = {
+            site: (WordEdit(site.span, (names[site.name],)), *fit_article(target, site.span, names[site.name]))
+            for site in sites
+        }
+        yield Swap(target, Provenance("", "", f"every date moves by {shift:+} years", ""), names, edits)
+
+
+@lru_cache(maxsize=1)  # Each of a document's dates asks.
+def _sites_and_shifts(original: IndexedDocument) -> tuple[list[Site], list[int]]:
     text = " ".join(" ".join(words) for words in original.document.sentences)
     sites = list(_year_sites(original))
-    has_a_year = any(target.entity in site.hosts for site in sites)
-    if not has_a_year or _PINS.search(text) or not all(_is_dated(original, site) for site in sites):
-        return
+    if not sites or _PINS.search(text) or not all(_is_dated(original, site) for site in sites):
+        return sites, []
     if original.knowledge.english and any(harm.is_grave(original.sentence(site.span)) for site in sites):
-        return  # A reader knows when the Nazis came to power.
+        return sites, []  # A reader knows when the Nazis came to power.
     years = {int(year) for site in sites for year in YEAR.findall(site.name)}
     periods = [length for length, named in _PERIODS.items() if named.search(text)]
-    shifts = [shift for shift in range(-_MAX_YEARS_MOVED, _MAX_YEARS_MOVED + 1) if shift]
-    for shift in random.Random(text).sample(shifts, len(shifts)):
+
+    def fits(shift: int) -> bool:
         moved = {year + shift for year in years}
         # "In the 1990s" stays true, no year lies in the future, and no old year seems to be left over.
         stays_inside = all(year // length == (year + shift) // length for year in years for length in periods)
-        if stays_inside and max(moved) <= original.knowledge.latest_year and moved.isdisjoint(years):
-            names = {site.name: _moved(site.name, shift) for site in sites}
-            edits = {
-                site: (WordEdit(site.span, (names[site.name],)), *fit_article(target, site.span, names[site.name]))
-                for site in sites
-            }
-            yield Swap(target, Provenance("", "", f"every date moves by {shift:+} years", ""), names, edits)
+        return stays_inside and max(moved) <= original.knowledge.latest_year and moved.isdisjoint(years)
+
+    shifts = [shift for shift in range(-_MAX_YEARS_MOVED, _MAX_YEARS_MOVED + 1) if shift]
+    return sites, list(filter(fits, random.Random(text).sample(shifts, len(shifts))))
 
 
 def _year_sites(original: IndexedDocument) -> Iterator[Site]:

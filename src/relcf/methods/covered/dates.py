@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from relcf.methods.covered.names import tokens
+from relcf.methods.covered.names import CACHED_NAMES, tokens
 
 Date = tuple[int, ...]
 
@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"\d+(s|st|nd|rd|th|년|월|일)?")
 _DAY_MONTH_YEAR = re.compile(r"\d\d? (\w+ ){1,3}\d{4}")  # "3 de mayo de 1621"
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def is_numeric(name: str, types: frozenset[str]) -> bool:
     """Whether this is a date or a number: by its entity's type, or because it has only digits, months and units."""
     words = [token.casefold() for token in tokens(name)]
@@ -26,7 +26,7 @@ def is_numeric(name: str, types: frozenset[str]) -> bool:
     return bool(by_form) or any(kind.casefold() in _NUMERIC_TYPES for kind in types)
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def is_date(name: str, types: frozenset[str]) -> bool:
     """Whether this names a year or a month. A type that means a quantity overrules the form: "1500" may be a length."""
     kinds = {kind.casefold() for kind in types}
@@ -38,7 +38,7 @@ def is_year(name: str) -> bool:
     return YEAR.fullmatch(name) is not None
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def shape(name: str, *, english: bool) -> tuple[str, ...]:
     """For example "April 20, 1944" is (month, 9, year), "1990s" is (years) and "19th century" is (9th, century)."""
     return tuple(_shape(token.casefold(), english) for token in tokens(name))
@@ -51,7 +51,7 @@ def _shape(token: str, english: bool) -> str:
     return re.sub("9(st|nd|rd)$", "9th", token) if english else token
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def dates_in(name: str, *, english: bool) -> tuple[Date, ...]:
     """Each year in the name, with the month and day if the name is one date and gives them."""
     years = [int(digits) for digits in re.findall(r"\d{1,9}", name) if is_year(digits)]

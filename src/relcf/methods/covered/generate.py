@@ -12,13 +12,11 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from relcf._support import parallel
 from relcf._support.progress import progress_bar
 from relcf._support.spool import joined
 from relcf.backends.embedding.encoder import Encoder
-from relcf.backends.embedding.vectors import Vectors
+from relcf.backends.embedding.vectors import NO_VECTORS
 from relcf.errors import RelcfError, get_logger
 from relcf.methods.counterfactuals import Counterfactual, Generated, Origin, Reject, Sink, Splits
 from relcf.methods.covered import sentences
@@ -43,7 +41,6 @@ BLOCK_DOCUMENTS = 250
 _CHECKPOINTS_FROM_BLOCKS = 5
 _RECENT_DOCUMENTS = 64
 _QUOTA_SHARE, _QUOTA_FLOOR = 0.03, 3
-_NO_VECTORS = Vectors({}, np.zeros((0, 1), np.float32))
 
 
 class Block(NamedTuple):
@@ -68,7 +65,7 @@ def generate(records: Splits[Record], settings: CoveredSettings, sink: Sink | No
     prepared = {split: preparer.prepare(documents, split) for split, documents in splits.items()}
     borrows = source.borrows and preparer.donor_counts.total() > 0
     encoder = Encoder(settings.encoder, settings.cache_dir, settings.precision) if borrows else None
-    vectors = encoder.embed(preparer.texts(joined(prepared.values()))) if encoder else _NO_VECTORS
+    vectors = encoder.embed(preparer.texts(joined(prepared.values()))) if encoder else NO_VECTORS
     checkpoints = _checkpoints(splits, settings, source, encoder)
 
     results: list[Outcome] = []
@@ -128,7 +125,7 @@ class Swapper:
                 "No entity of these rows is in a relation, so there is no name to borrow. Give labelled rows."
             )
         encoder = Encoder(settings.encoder, settings.cache_dir, settings.precision) if nodes else None
-        vectors = encoder.embed(preparer.texts(prepared)) if encoder else _NO_VECTORS
+        vectors = encoder.embed(preparer.texts(prepared)) if encoder else NO_VECTORS
         with on_one_thread():
             self._pool = Pool(nodes, len(nodes), vectors, knowledge, settings)
         self._vectors_of = lru_cache(_RECENT_DOCUMENTS)(encoder.encode) if encoder else None
@@ -144,7 +141,7 @@ class Swapper:
         texts = dict.fromkeys(self._preparer.texts([prepared]))
         if not self._vectors_of:
             prepared = prepared._replace(nodes=[]) if self._source.borrows else prepared
-        elif new := tuple(text for text in texts if text not in pool.vectors):
+        elif new := tuple(text for text in texts if text not in pool.vectors.rows):
             pool.vectors = replace(pool.vectors, extra=dict(zip(new, self._vectors_of(new), strict=True)))
         rng = random.Random(f"{seed} train {document.sentences if position is None else position} 1")
         with on_one_thread(), closing(self._source.sampler(*prepared, pool, Counter())) as sampler:
@@ -186,8 +183,9 @@ def _swap_splits(
     """Every result but the counterfactuals that go to the sink."""
 
     def work(block: Block) -> tuple[Swapped, Any, Counter[bool], bool]:
-        if not (swapped := (stored := checkpoints.load(str(block)) if checkpoints else None)):
-            swapped = Swapped(list(_swap_block(block, source, pool, refused := Counter[GuardName]())), refused)
+        swapped = stored = checkpoints.load(str(block)) if checkpoints else None
+        if not swapped:
+            swapped = _swap_block(block, source, pool)
             if checkpoints:
                 checkpoints.save(str(block), swapped)
         kept = [result for result in swapped.outcomes if not isinstance(result, Reject)]
@@ -223,11 +221,13 @@ def _blocks(split: str, documents: Sequence[Prepared]) -> Iterator[Block]:
         yield Block(split, start, documents[start:end])
 
 
-def _swap_block(block: Block, source: CorpusNames, pool: Pool, refusals: Counter[GuardName]) -> Iterator[Outcome]:
+def _swap_block(block: Block, source: CorpusNames, pool: Pool) -> Swapped:
+    outcomes, refusals = list[Outcome](), Counter[GuardName]()
     limit = max(_QUOTA_FLOOR, int(_QUOTA_SHARE * len(block.documents)))
     quotas = [Quota(limit) for _ in range(pool.settings.variants if block.split == "train" else 1)]
     for position, document in enumerate(block.documents, block.start):
         with closing(source.sampler(*document, pool, refusals)) as sampler:
             for variant, quota in enumerate(quotas, 1):
                 rng = random.Random(f"{pool.settings.seed} {block.split} {position} {variant}")
-                yield sampler.sample(Origin(block.split, position, variant), rng, quota)
+                outcomes.append(sampler.sample(Origin(block.split, position, variant), rng, quota))
+    return Swapped(outcomes, refusals)

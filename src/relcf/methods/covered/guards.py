@@ -203,10 +203,12 @@ def _merges_aliases(swap: Swap) -> bool:
 def _changes_form(draft: Draft, change: DraftChange, entity: int) -> bool:
     """Whether a word made from the name would no longer read as a demonym, or would come to."""
     original = draft.original
+    if original.places[entity] or is_person(original.types[entity]):
+        return False
     old, new = (
         {*map(original.knowledge.demonym_form, names)} for names in (original.names[entity], change.names[entity])
     )
-    return old != new and not original.places[entity] and not is_person(original.types[entity])
+    return old != new
 
 
 def _names_collide(draft: Draft, change: DraftChange) -> bool:

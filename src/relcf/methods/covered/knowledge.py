@@ -2,24 +2,23 @@
 
 import re
 from collections import ChainMap, Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from operator import add
-from typing import Any, TypeVar
+from sys import intern
+from typing import Any
 
 from relcf.methods.covered.dates import YEAR, is_numeric, shape
 from relcf.methods.covered.english import gazetteer, grammar, kinds
 from relcf.methods.covered.english.gazetteer import Toponym
 from relcf.methods.covered.families import Family, families_of
-from relcf.methods.covered.names import is_person, key
+from relcf.methods.covered.names import CACHED_NAMES, CACHED_WORDS, is_person, key
 from relcf.methods.covered.nodes import Donor, Node
 from relcf.methods.covered.subject import subject_of
 from relcf.records import Document
 
-K = TypeVar("K", bound=Hashable)
 EntityNames = tuple[str, ...] | frozenset[str]
 
-_CACHED_NAMES = 1 << 15
 # A node keeps its document in memory.
 _CACHED_NODES = 1 << 13
 _FEW = 8
@@ -44,7 +43,7 @@ class Knowledge:
     def __init__(self, documents: Iterable[Document], *, english: bool) -> None:
         self.english = english
         self._aliases: dict[str, Collection[str]] = {}
-        self._tails: dict[tuple[str, str], Collection[str]] = {}
+        self._tails: dict[str, dict[str, Collection[str]]] = {}  # By relation, and then by head.
         self._descriptions: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
         # How much more often a name has "the" before it, and describes a noun, than it stands bare.
         self._with_the, self._as_modifier = Counter[str](), Counter[str]()
@@ -61,11 +60,11 @@ class Knowledge:
             if self.english:
                 self._learn_english(document)
         # The same few names are asked about again and again, and the answers hold until more is learnt.
-        self.aliases = lru_cache(_CACHED_NAMES)(self._find_aliases)
-        self.demonym_form = lru_cache(_CACHED_NAMES)(self._demonym_form)
-        self.takes_the = lru_cache(_CACHED_NAMES)(self._takes_the)
+        self.aliases = lru_cache(CACHED_NAMES)(self._find_aliases)
+        self.demonym_form = lru_cache(CACHED_NAMES)(self._demonym_form)
+        self.takes_the = lru_cache(CACHED_NAMES)(self._takes_the)
         self.is_obscure = lru_cache(_CACHED_NODES)(self._is_obscure)
-        self.is_generic = lru_cache(_CACHED_NAMES)(self._is_generic)
+        self.is_generic = lru_cache(CACHED_WORDS)(self._is_generic)
         self.kind = lru_cache(_CACHED_NODES)(self._find_kind)
         self.families = lru_cache(_CACHED_NODES)(self._find_families)
 
@@ -75,14 +74,13 @@ class Knowledge:
         both._common_words |= self._common_words
         both.latest_year = max(both.latest_year, self.latest_year)
         merges: dict[str, Callable[[Any, Any], Any]] = {
-            **dict.fromkeys(("_aliases", "_tails"), lambda new, old: {*new, *old}),
+            "_aliases": _union,
+            "_tails": lambda new, old: _laid_over(new, old, _union),
             **dict.fromkeys(("_descriptions", "_with_the", "_as_modifier", "_capitals"), add),
             "_only_title": lambda new, old: new if new == old else None,
         }
         for name, merge in merges.items():
-            new, old = getattr(both, name), getattr(self, name)
-            merged = {entry: merge(value, old[entry]) if entry in old else value for entry, value in new.items()}
-            setattr(both, name, ChainMap(merged, old))
+            setattr(both, name, _laid_over(getattr(both, name), getattr(self, name), merge))
         return both
 
     def _find_aliases(self, names: EntityNames) -> set[str]:
@@ -96,8 +94,9 @@ class Knowledge:
 
     def is_fact(self, heads: EntityNames, relation: str, tails: EntityNames) -> bool:
         """Whether some document states this, under any alias of either end."""
+        tails_of = self._tails.get(relation, {})
         for head in self.aliases(heads):
-            if (known := self._tails.get((head, relation))) and not self.aliases(tails).isdisjoint(known):
+            if (known := tails_of.get(head)) and not self.aliases(tails).isdisjoint(known):
                 return True
         return False
 
@@ -162,13 +161,13 @@ class Knowledge:
         dates = (m.name for entity in document.entities for m in entity if is_numeric(m.name, frozenset([m.type])))
         years = (int(year) for year in YEAR.findall(" ".join(dates)))
         self.latest_year = max(self.latest_year, min(max(years, default=0), _LATEST_YEAR))
-        keys = [{key(mention.name) for mention in entity} for entity in document.entities]
+        keys = [tuple({intern(key(mention.name)) for mention in entity}) for entity in document.entities]
         for names in keys:
             for name in names if len(names) > 1 else ():
                 _add(self._aliases, name, names)
         for triple in document.triples or ():
             for head in keys[triple.head]:
-                _add(self._tails, (head, triple.relation), keys[triple.tail])
+                _add(self._tails.setdefault(triple.relation, {}), head, keys[triple.tail])
 
     def _learn_english(self, document: Document) -> None:
         self._common_words.update(word for words in document.sentences for word in words if word.islower())
@@ -178,7 +177,7 @@ class Knowledge:
                 names, person = [mention.name for mention in entity], is_person(frozenset([entity[0].type]))
                 self._descriptions[_described_by(names, person)][described] += 1
             for mention in entity:
-                words, name = document.sentences[mention.sentence], key(mention.name)
+                words, name = document.sentences[mention.sentence], intern(key(mention.name))
                 if grammar.is_modifier(words, mention.end):
                     self._as_modifier[name] += 1
                 elif grammar.word_before(words, mention.start) == "the" or mention.name.startswith("the "):
@@ -213,12 +212,20 @@ class Knowledge:
         return "ambiguous" if conflict and len(node.names) > 1 else described or named or elsewhere
 
 
-def _add(table: dict[K, Collection[str]], entry: K, names: set[str]) -> None:
-    """Most entries have one or two names, and a tuple of those takes a quarter of a set's memory."""
-    if isinstance(known := table.get(entry, ()), set):
-        known |= names
-    else:
-        table[entry] = merged if len(merged := names.union(known)) > _FEW else tuple(merged)
+def _add(table: dict[str, Collection[str]], entry: str, names: tuple[str, ...]) -> None:
+    """Most entries have one entity's names, and share their tuple. A set would take several times the memory."""
+    if isinstance(known := table.setdefault(entry, names), set):
+        known.update(names)
+    elif len(merged := _union(known, names)) > len(known):
+        table[entry] = merged if len(merged) > _FEW else tuple(merged)
+
+
+def _union(new: Iterable[str], old: Iterable[str]) -> set[str]:
+    return {*new, *old}
+
+
+def _laid_over(new: dict[Any, Any], old: dict[Any, Any], merge: Callable[[Any, Any], Any]) -> ChainMap[Any, Any]:
+    return ChainMap({entry: merge(value, old[entry]) if entry in old else value for entry, value in new.items()}, old)
 
 
 def _described_by(names: Iterable[str], person: bool) -> tuple[str, bool]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, combinations
 
 from relcf.methods.covered.edit import WordSpan
@@ -12,26 +12,28 @@ from relcf.methods.covered.entity_types import category_of
 from relcf.records import UNSPACED, Document
 
 TOKEN = re.compile(rf"(?=\w)[{UNSPACED}]|[^\W{UNSPACED}]+")
+# Every worker fills its own caches. Words recur all through a corpus, but a name mostly within its document.
+CACHED_WORDS, CACHED_NAMES = 1 << 15, 1 << 13
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(CACHED_WORDS)
 def tokens(text: str) -> tuple[str, ...]:
     """The runs of letters and digits. In a script without spaces, each character."""
     return tuple(TOKEN.findall(unicodedata.normalize("NFKC", text)))
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(CACHED_WORDS)
 def key(name: str) -> str:
     """A name without its case, spacing, punctuation or leading "the": "the U. S." and "U.S." have one key."""
     return " ".join(tokens(name)).casefold().removeprefix("the ") or name
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def keys(names: tuple[str, ...] | frozenset[str]) -> frozenset[str]:
     return frozenset(map(key, names))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_WORDS)
 def unaccented(text: str) -> str:
     return "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
 
@@ -44,18 +46,18 @@ def any_contains(names: tuple[str, ...], parts: tuple[str, ...]) -> bool:
     return any(map("\n".join(_padded(names)).__contains__, _padded(parts)))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def _padded(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple([f" {key(name)} " for name in names])
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def is_acronym(name: str) -> bool:
     letters = "".join(tokens(name))
     return letters.isupper() and 2 <= len(letters) <= 6 and " " not in name.replace(". ", ".")
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def is_symbol(name: str) -> bool:
     """Whether it is an acronym or a code, such as "p53" or "Ser311Cys"."""
     return is_acronym(name) or (" " not in name and any(map(str.isdigit, name)))
@@ -99,10 +101,14 @@ class NameFinder:
         self._sentences = document.sentences
         self._sentence_starts = [0, *accumulate(len(words) + 1 for words in document.sentences)]
         # A line break counts as a word after each sentence, so that no match crosses two of them.
-        folded: list[str] = []
+        self._words: list[str] = []
         for words in document.sentences:
-            folded += (*map(_folded, words), "\n ")
-        self._text, self._word_starts = " " + "".join(folded), [0, *accumulate(map(len, folded))]
+            self._words += (*map(_folded, words), "\n ")
+        self._text = " " + "".join(self._words)
+
+    @cached_property
+    def _word_starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self._words))]
 
     def find(self, name: str) -> Iterator[WordSpan]:
         """The spans that hold `name`, in any case. An acronym must keep its case: "us" is not "US"."""
@@ -116,7 +122,7 @@ class NameFinder:
                 yield span
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(CACHED_WORDS)
 def _folded(word: str) -> str:
     """The word's tokens in lower case, each followed by a space."""
     return "".join(f"{token.casefold()} " for token in tokens(word))

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from relcf._support.spool import by_position, is_on_disk
+from relcf._support.spool import Spool, by_position, is_on_disk
 from relcf.methods.covered.chronology import is_shifted
 from relcf.methods.covered.cleanup import Cleaned, keep_everything, merge_and_prune
 from relcf.methods.covered.guards import without_nested_names
@@ -52,10 +52,15 @@ class Preparer:
 
     def texts(self, documents: Sequence[Prepared]) -> Iterator[str]:
         """What must be embedded. Names come first, so that a search finds their vectors side by side."""
-        yield from chain.from_iterable(node.names for node in self.donors(documents))
-        if self._settings.preset == "published":  # It compares new names with every entity's, even one in no triple.
-            yield from (m.name for cleaned, _ in documents for entity in cleaned.document.entities for m in entity)
-        yield from chain.from_iterable(node.contexts for node in self.donors(documents))
+        contexts = Spool[list[str]](recent=0)
+        for document in documents:
+            donors = list(self.donors([document]))
+            yield from (name for node in donors for name in node.names)
+            # That preset compares new names with every entity's, even one in no triple.
+            if self._settings.preset == "published":
+                yield from (mention.name for entity in document.cleaned.document.entities for mention in entity)
+            contexts.add([context for node in donors for context in node.contexts])
+        yield from chain.from_iterable(contexts.finish())
 
     def _choose(self, document: Document, split: str) -> tuple[Prepared, int | None]:
         cleaned = self._clean(document)

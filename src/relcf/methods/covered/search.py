@@ -74,7 +74,7 @@ def by_title(node: Node) -> int:
 
 
 def by_text(node: Node) -> int:
-    return text_hash("\n".join(map("\0".join, node.document.sentences)))
+    return hash(node.document.sentences)
 
 
 class Index:
@@ -98,9 +98,9 @@ class Index:
         columns, contexts, context_counts = array("q"), array("q"), []
         for node in pool:
             group = groups.setdefault(Group(node.types, node.roles, traits(node)), len(groups))
-            name_set = name_sets.setdefault(tuple(sorted(map(vectors.row, node.names))), len(name_sets))
+            name_set = name_sets.setdefault(tuple(sorted(vectors.rows[name] for name in node.names)), len(name_sets))
             columns.extend((group, name_set, home(node)))
-            contexts.extend(map(vectors.row, node.contexts))
+            contexts.extend(vectors.rows[context] for context in node.contexts)
             context_counts.append(len(node.contexts))
         self.group_of, self.name_set_of, self.homes = np.array(columns, np.int64).reshape(-1, 3).T.copy()
         self.groups, self.names = list(groups), Ragged.of(name_sets)

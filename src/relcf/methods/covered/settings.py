@@ -35,10 +35,13 @@ GUARDS: tuple[GuardName, ...] = get_args(GuardName)
 # Raised whenever the guards come to give other rows for the same corpus and seed. A manifest without it has 1.
 RULES_VERSION = 3
 
+PAPER_CONTEXT_WORDS = 16
+
 _PAPER = {
     "names": "corpus",
     "encoder": "facebook/contriever",
     "precision": "float32",
+    "context_words": PAPER_CONTEXT_WORDS,
     "min_name_similarity": 0.2,
     "max_name_similarity": 0.8,
     "min_context_similarity": 0.4,
@@ -66,7 +69,7 @@ class CoveredSettings(JudgeSettings):
     """`auto` is exact, except that the default preset uses a FAISS index for a pool of over 50,000 entities."""
     variants: PositiveInt = 5
     """Counterfactuals for each training row. Other splits get one."""
-    context_words: PositiveInt = 16
+    context_words: PositiveInt = 4
     """The words on each side of a mention that are embedded as its context."""
     min_name_similarity: float | None = Field(default=None, ge=-1, le=1)
     """The lowest cosine between an old name and a borrowed one. The default is the corpus's 25th percentile."""

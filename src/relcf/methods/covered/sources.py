@@ -50,8 +50,8 @@ class CorpusNames:
 
     borrows = True
 
-    def __init__(self, documents: Sequence[Document]) -> None:
-        self.types, self.invented = _types_of_ends(documents), Counter[bool]()
+    def __init__(self, types: Counter[str]) -> None:
+        self.types, self.invented = types, Counter[bool]()
 
     def targets(self, nodes: Iterable[Node]) -> list[Node]:
         """The entities that are replaced one at a time."""
@@ -108,8 +108,8 @@ class CorpusNames:
 class AutoNames(CorpusNames):
     """Borrowed names where the kind surely fits, and invented ones where a document needs more."""
 
-    def __init__(self, documents: Sequence[Document]) -> None:
-        super().__init__(documents)
+    def __init__(self, types: Counter[str], documents: Sequence[Document]) -> None:
+        super().__init__(types)
         self._inventor = Inventor.of(documents, "en")
 
     def sampler(self, cleaned: Cleaned, nodes: Sequence[Node], pool: Pool, refusals: Counter[GuardName]) -> Sampler:
@@ -137,8 +137,10 @@ class AutoNames(CorpusNames):
 
 
 class InventedNames(CorpusNames):
-    def __init__(self, documents: Sequence[Document], language: str | None, *, english: bool) -> None:
-        super().__init__(documents)
+    def __init__(
+        self, types: Counter[str], documents: Sequence[Document], language: str | None, *, english: bool
+    ) -> None:
+        super().__init__(types)
         self._wanted = (
             "en" if english else re.split("[-_]", language.casefold())[0] if language else _by_script(documents)
         )
@@ -196,8 +198,8 @@ class InventedNames(CorpusNames):
 class ListedNames(CorpusNames):
     borrows = False
 
-    def __init__(self, documents: Sequence[Document], table: NameTable) -> None:
-        super().__init__(documents)
+    def __init__(self, types: Counter[str], table: NameTable) -> None:
+        super().__init__(types)
         self._table, self._donors = table, donors_by_type(table, self.types)
         used = {donor.listed.type for donors in self._donors.values() for donor in donors}
         self._unmatched = sorted({listed.type for listed in table.names} - used)
@@ -247,14 +249,14 @@ class ListedNames(CorpusNames):
 
 
 def name_source(settings: CoveredSettings, documents: Sequence[Document], *, english: bool) -> CorpusNames:
+    types = _types_of_ends(documents)
     if table := settings.name_table():
-        return ListedNames(documents, table)
+        return ListedNames(types, table)
     if settings.names == "invented":
-        return InventedNames(documents, settings.language, english=english)
-    borrowed = CorpusNames(documents)
+        return InventedNames(types, documents, settings.language, english=english)
     # Only the English rules of the kind guard can tell that a donor may not fit.
-    may_invent = english and "kind" in settings.active_guards and any(map(category_of, borrowed.types))
-    return AutoNames(documents) if settings.names == "auto" and may_invent else borrowed
+    may_invent = english and "kind" in settings.active_guards and any(map(category_of, types))
+    return AutoNames(types, documents) if settings.names == "auto" and may_invent else CorpusNames(types)
 
 
 def _types_of_ends(documents: Iterable[Document]) -> Counter[str]:

@@ -8,7 +8,7 @@ from relcf.methods.covered.draft import Draft
 from relcf.methods.covered.edit import WordSpan, sentences_after
 from relcf.methods.covered.english import grammar
 from relcf.methods.covered.invented import lexicon
-from relcf.methods.covered.names import is_acronym, tokens, unaccented
+from relcf.methods.covered.names import CACHED_WORDS, is_acronym, tokens, unaccented
 from relcf.methods.covered.swap import INVENTED
 
 _SHORTEST_STEM, _LONGEST_ENDING = 5, 2
@@ -23,28 +23,28 @@ def traced(draft: Draft) -> set[int]:
 def _by_a_word(draft: Draft, sentences: Sequence[Sequence[str]]) -> Iterator[int]:
     """A rare word of the name stays, perhaps with another ending: "haleakalensis" after "Haleakalā"."""
     original = draft.original
-    staying = _stems(original.vocabulary.intersection(chain.from_iterable(sentences)))
+    staying = _rare_words(original.vocabulary.intersection(chain.from_iterable(sentences)))
     # A borrowed name is also cut off from its relatives if those were invented: "Piłsudski" and "Piłsudska".
-    invented = _stems(n for e, cause in draft.causes.items() if cause.source is INVENTED for n in original.names[e])
+    coined = (e for e, cause in draft.causes.items() if cause.source is INVENTED)
+    invented = _rare_words(name for e in coined for name in original.names[e])
     for e in draft.causes.keys() - original.numeric:
         old, new = ({*chain.from_iterable(map(tokens, names[e]))} for names in (original.names, draft.names))
         # Given names recur by chance.
         rare = (word for word in old - new if not (original.knowledge.is_generic(word) or lexicon.gender_of(word)))
         for word in map(_folded, rare):
-            stem = f"{word} "[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)]
+            stem = " " + f"{word} "[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)]
             if stem in staying or (stem in invented and draft.causes[e].source is not INVENTED):
                 yield e
 
 
-def _stems(texts: Iterable[str]) -> set[str]:
-    return set().union(*map(_stems_of, texts))
+def _rare_words(texts: Iterable[str]) -> str:
+    """Each stands between spaces, so that a stem is found at a word's start, and a short name matches only itself."""
+    return "".join(map(_rare_words_of, texts))
 
 
-@lru_cache(maxsize=1 << 15)
-def _stems_of(text: str) -> tuple[str, ...]:
-    """The starts of the rare words in a text. A space ends a whole word, so a short name matches only itself."""
-    words = (f"{_folded(token)} " for token in tokens(text) if not grammar.is_common(token))
-    return tuple(word[:length] for word in words for length in range(min(_SHORTEST_STEM, len(word)), len(word) + 1))
+@lru_cache(CACHED_WORDS)
+def _rare_words_of(text: str) -> str:
+    return "".join(f" {_folded(token)} " for token in tokens(text) if not grammar.is_common(token))
 
 
 def _folded(word: str) -> str:

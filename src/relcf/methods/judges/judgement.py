@@ -40,7 +40,7 @@ def lacking(splits: Splits[Document]) -> list[str]:
             f"No label of {' or '.join(bare)} has evidence, so the judge of support went by the sentences that "
             "the entities stand in."
         )
-    if not any(map(is_wikidata, relations_of(splits))):
+    if not any(is_wikidata(t.relation) for documents in splits.values() for d in documents for t in d.triples or ()):
         notes.append("The relations are not Wikidata's, so the judge of support knew no inverses or chains.")
     return notes
 

@@ -7,7 +7,7 @@ from functools import cache, cached_property, lru_cache
 from itertools import chain
 
 from relcf.methods.covered.english.grammar import read_lexicon
-from relcf.methods.covered.names import key
+from relcf.methods.covered.names import CACHED_NAMES, key
 
 _FORMAL_NAME = re.compile(r"\b(City|Commonwealth|Kingdom|Province|State) of |\b(Empire|Republic)\b|^[A-Z.]+$")
 # Places that are parts or earlier forms of one another. If one changed, the other's name would contradict it.
@@ -62,7 +62,7 @@ def look_up(names: Iterable[str]) -> Toponym | None:
     return _look_up(tuple(names))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def _look_up(names: tuple[str, ...]) -> Toponym | None:
     known = {name: None if name.islower() else _by_key().get(key(name)) for name in names}
     places = {place for place in known.values() if place}
@@ -70,7 +70,7 @@ def _look_up(names: tuple[str, ...]) -> Toponym | None:
     return places.pop() if len(places) == 1 and all(map(_FORMAL_NAME.search, others)) else None
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def occurs_in(name: str) -> bool:
     """Whether a known place or demonym is a part of this name."""
     return any(_places_in(name))

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import chain, islice
 
-from relcf.methods.covered.names import is_acronym, is_symbol, tokens, unaccented
+from relcf.methods.covered.names import CACHED_WORDS, is_acronym, is_symbol, tokens, unaccented
 from relcf.records import Document
 
 
@@ -49,7 +49,7 @@ def _vocabulary() -> frozenset[str]:
     return frozenset(word for line in lines if not line.startswith("#") for word in line.split())
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_WORDS)
 def is_common(word: str) -> bool:
     """Whether English has this word in lower case, with or without an ending."""
     lower = word.lower()

@@ -14,7 +14,7 @@ from relcf.methods.covered.english.grammar import (
     word_set,
 )
 from relcf.methods.covered.english.people import GENDER_OF, Words
-from relcf.methods.covered.names import is_person, tokens
+from relcf.methods.covered.names import CACHED_WORDS, is_person, tokens
 from relcf.records import Document, Mention
 
 _NOUNS = {
@@ -75,7 +75,7 @@ _GENDERED = {
 _ABOUT_GENDER = word_set("boy boys female girl girls him male man men woman women").union(*_GENDERED.values())
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_WORDS)
 def noun_in_name(name: str) -> str | None:
     """The kind that the name's own head noun gives: "Cook County", "University of Oslo", "Lake Erie"."""
     words = [token.casefold() for token in tokens(name.removeprefix("the ").removeprefix("The ")) if token.isalpha()]

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from relcf.methods.covered.english.grammar import read_lexicon, word_set
+from relcf.methods.covered.names import CACHED_NAMES
 
 Words = tuple[str, ...]
 
@@ -35,7 +36,7 @@ class PersonName(NamedTuple):
         return bool(self.surname) and not self.title and len(words) <= 4 and all(map(_is_plain, words))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_NAMES)
 def parse(words: Words) -> PersonName:
     start = next((i for i, word in enumerate(words) if word not in _TITLES), len(words) - 1)
     end = next((i for i in range(start + 1, len(words)) if _SUFFIX.fullmatch(words[i])), len(words))

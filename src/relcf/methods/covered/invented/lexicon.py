@@ -11,6 +11,7 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from relcf.methods.covered.english import gazetteer, grammar
+from relcf.methods.covered.names import CACHED_WORDS
 
 WORDS: dict[str, str] = tomllib.loads(files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
 HEADS, OFFICES, RANKS = (frozenset(WORDS[name].split()) for name in ("heads", "offices", "ranks"))
@@ -48,7 +49,7 @@ class NameLists(NamedTuple):
     surnames: dict[str, list[str]]
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_WORDS)
 def is_ordinary(word: str) -> bool:
     """Whether English has this word in lower case: "Harbour" is ordinary, and "Chicago" is not."""
     if word.lower() in GENERIC or len(word) < 3:
@@ -85,7 +86,7 @@ def is_english_given_name(word: str) -> bool:
     return word in _english_given_names()
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(CACHED_WORDS)
 def script_of(text: str) -> str:
     """Unicode's name for the script of the last letter, such as "LATIN". It is empty if there is no letter."""
     letters = (
@@ -98,10 +99,16 @@ def is_caseless(text: str) -> bool:
     return bool(script_of(text)) and text.lower() == text.upper()
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(CACHED_WORDS)
 def language_of(text: str) -> str | None:
     """The commonest language of a text's script, where the script tells."""
     return _LANGUAGE_OF_SCRIPT.get(script_of(text))
+
+
+def load() -> None:
+    """Read Faker's lists now, so that forked workers share them."""
+    _genders()
+    _listed_names()
 
 
 @cache

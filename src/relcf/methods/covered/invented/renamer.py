@@ -44,6 +44,7 @@ class Inventor:
 
     @classmethod
     def of(cls, documents: Iterable[Document], language: str) -> Self:
+        lexicon.load()
         written, names = set[str](), set[str]()
         for document in documents:
             written.update(*document.sentences)
@@ -127,7 +128,8 @@ class Renamer:
     def leave(self, entities: Iterable[int]) -> None:
         """Leave these entities' names as they are, and with them the same words in other names."""
         names = (name for e in entities for name in self._original.names[e])
-        self._drop([match.part for name in names for match in self._parts.find(name)])
+        if parts := [match.part for name in names for match in self._parts.find(name)]:
+            self._drop(parts)
 
     def can_spare(self, entity: int, min_affected: float) -> bool:
         """Whether the share of affected triples would stay over `min_affected` if the entity kept its names."""

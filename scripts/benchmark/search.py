@@ -72,11 +72,11 @@ def _pool(paths: list[Path], context_words: int = _SETTINGS.context_words) -> li
 def _embedded(pool: list[Node], precision: Precision) -> tuple[Vectors, Thresholds]:
     encoder = Encoder(_SETTINGS.encoder, default_cache_dir(), precision)
     vectors = encoder.embed(text for node in pool for text in (*node.names, *node.contexts))
-    return vectors, thresholds_for(Index(pool, vectors), _SETTINGS)
+    return vectors, thresholds_for(Index.of(pool, vectors), _SETTINGS)
 
 
 def _best(pool: list[Node], vectors: Vectors, thresholds: Thresholds) -> dict[Node, list[Node]]:
     with on_one_thread():
-        index = Index(pool, vectors)
+        index = Index.of(pool, vectors)
         best = {node: islice(index.alternatives(node, thresholds), _SETTINGS.best) for node in pool}
         return {node: [pool[match.place] for match in best.pop(node)] for node in pool}

@@ -53,7 +53,7 @@ def test_a_killed_worker_stops_the_work_with_a_message(monkeypatch):
 
     monkeypatch.setattr(parallel, "cores", lambda: 2)
     killed = pytest.raises(relcf.RelcfError, match="A worker process died")
-    with killed, parallel.mapping(work, range(6), most_workers=2) as results:
+    with killed, parallel.mapping(work, range(6)) as results:
         list(results)
 
 
@@ -96,14 +96,18 @@ def test_a_corpus_on_disk_gives_the_files_of_one_in_memory(preset, sample_rows, 
     options = {"train": sample_rows["train"], "test": test, "variants": 2, "limit": 60, "preset": preset}
     options |= {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "precision": "int8"}
     monkeypatch.setattr(generate, "BLOCK_DOCUMENTS", 40)
-    relcf.build(tmp_path / "memory/cf", **options)
+    monkeypatch.setattr(writing, "SHARD_ROWS", 50)
+    checked = relcf.check(relcf.build(tmp_path / "memory/cf", **options).folder)
     for module, name, value in ((spool, "IN_MEMORY", 5), (spool, "_BATCH", 7), (vectors, "MAPPED_BYTES", 0)):
         monkeypatch.setattr(module, name, value)
     monkeypatch.setattr(parallel, "cores", lambda: 2)
+    monkeypatch.setattr(parallel, "_CHUNK", 25)
     assert spool.is_on_disk(formats.read(test).records)
     relcf.build(tmp_path / "disk/cf", **options)
     in_memory, on_disk = (Release.open(tmp_path / name / "cf").manifest for name in ("memory", "disk"))
     assert on_disk == in_memory and in_memory.inputs["test"].warnings["respelt label"]
+    assert relcf.check(tmp_path / "disk/cf").problems == checked.problems
+    assert bool(checked.problems) == (preset == "published")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 
 import pytest
 
-from relcf._support import parallel
+from relcf._support import parallel, spool
 from relcf.errors import RelcfError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks workers")
@@ -25,15 +25,23 @@ def work(item):
 signal.signal(signal.SIGINT, signal.default_int_handler)
 multiprocessing.set_start_method("spawn")
 parallel.cores = lambda: 2
-with parallel.mapping(work, range(4), most_workers=2) as results:
+with parallel.mapping(work, range(4)) as results:
     list(results)
+"""
+
+FAILING_READER = """
+from relcf._support import parallel, spool
+
+parallel.cores = lambda: 2
+results = parallel.spread(abs, spool.Spool().of(range(20_000)))
+1 / next(results)
 """
 
 
 @pytest.fixture
 def mapped(monkeypatch):
     def run(work):
-        with parallel.mapping(work, range(6), most_workers=2) as results:
+        with parallel.mapping(work, range(6)) as results:
             return list(results)
 
     monkeypatch.setattr(parallel, "cores", lambda: 2)
@@ -49,6 +57,25 @@ def test_results_come_from_workers_in_the_order_of_the_items(mapped):
 
     items, processes = zip(*mapped(work), strict=True)
     assert items == tuple(range(6)) and os.getpid() not in processes
+
+
+@pytest.mark.parametrize(("size", "in_workers"), [(0, False), (spool.IN_MEMORY, False), (spool.IN_MEMORY + 1, True)])
+def test_only_items_on_disk_are_spread_over_workers(size, in_workers, mapped):
+    results = list(parallel.spread(lambda item: (item, os.getpid()), spool.Spool().of(range(size))))
+    assert [item for item, _ in results] == list(range(size))
+    assert all((process != os.getpid()) == in_workers for _, process in results)
+
+
+def test_workers_do_not_run_far_ahead_of_a_slow_reader(mapped, tmp_path):
+    with parallel.mapping(lambda item: (tmp_path / str(item)).touch(), range(100)) as results:
+        next(results)
+        time.sleep(0.2)
+        assert len(list(tmp_path.iterdir())) < 10
+
+
+def test_a_program_that_fails_while_reading_results_exits():
+    done = subprocess.run([sys.executable, "-c", FAILING_READER], capture_output=True, text=True, timeout=60)
+    assert done.stderr.endswith("ZeroDivisionError: division by zero\n")
 
 
 def test_an_exception_in_a_worker_is_raised_with_its_traceback(mapped):

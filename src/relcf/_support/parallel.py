@@ -9,17 +9,19 @@ import signal
 import sys
 import threading
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from datetime import timedelta
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from relcf._support.progress import console
+from relcf._support.spool import is_on_disk
 from relcf.errors import RelcfError
 
 if TYPE_CHECKING:
@@ -30,6 +32,10 @@ R = TypeVar("R")
 
 # One process may wait for hours while another, with a colder cache, catches up.
 _TIMEOUT = timedelta(days=7)
+# Each worker has caches of its own.
+_MOST_WORKERS = 8
+# How many items a worker takes at once in `spread`, and how many results for each worker may wait to be read.
+_CHUNK, _AHEAD = 250, 4
 _DIED = "A worker process died. If it ran out of memory, OMP_NUM_THREADS=1 builds without workers."
 _PEER_DIED = (
     "Another process of the launch has stopped or cannot be reached, so this one stops too. Its own output has the "
@@ -129,13 +135,13 @@ def cores() -> int:
 
 
 @contextmanager
-def mapping(work: Callable[[T], R], items: Sequence[T], *, most_workers: int) -> Iterator[Iterator[R]]:
+def mapping(work: Callable[[T], R], items: Sequence[T]) -> Iterator[Iterator[R]]:
     """Map `work` over `items` in several processes, and yield an iterator of the results in order.
 
-    Workers are forked, whatever the program's start method, so `work` may be a closure over large indexes. Only Linux
-    forks safely; elsewhere this process does the work.
+    Launched processes share the items. Otherwise workers are forked, whatever the program's start method, so `work`
+    may be a closure over large indexes. Only Linux forks safely; elsewhere this process does the work.
     """
-    workers = min(cores(), len(items), most_workers)
+    workers = min(cores(), len(items), _MOST_WORKERS)
     if group := launched():
         rounds = (items[start : start + group.num_processes] for start in range(0, len(items), group.num_processes))
         yield chain.from_iterable(shared(lambda mine: list(map(work, mine)), round_) for round_ in rounds)
@@ -144,6 +150,18 @@ def mapping(work: Callable[[T], R], items: Sequence[T], *, most_workers: int) ->
     else:
         with _forked(work, items, workers) as results:
             yield results
+
+
+def spread(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """`map`, in forked workers if the items are so many that they lie on disk. So `work` must change nothing."""
+    return chain.from_iterable(in_chunks(lambda chunk: list(map(work, chunk)), items, _CHUNK))
+
+
+def in_chunks(work: Callable[[Sequence[T]], R], items: Sequence[T], size: int) -> Iterator[R]:
+    """`spread` for work on `size` items at a time. A launched process may be the only caller, so it works alone."""
+    chunks = [items[start : start + size] for start in range(0, len(items), size)]
+    with mapping(work, chunks) if is_on_disk(items) and not launched() else nullcontext(map(work, chunks)) as results:
+        yield from results
 
 
 @contextmanager
@@ -164,16 +182,24 @@ def _forked(work: Callable[[T], R], items: Sequence[T], count: int) -> Iterator[
             raise result from RuntimeError(f"In a worker process:\n{trace}")
         return result
 
+    def results() -> Iterator[R]:
+        futures = (threads.submit(ask_a_worker, index) for index in range(len(items)))
+        waiting = deque(islice(futures, _AHEAD * count))
+        while waiting:
+            waiting.extend(islice(futures, 1))
+            yield waiting.popleft().result()
+
     with ThreadPoolExecutor(count) as threads, ExitStack() as workers:
         for _ in range(count):
             ours, theirs = multiprocessing.Pipe()
-            worker = multiprocessing.get_context("fork").Process(target=_serve, args=(work, items, theirs))
+            # A daemon, or a program that failed while reading the results would wait for it at exit.
+            worker = multiprocessing.get_context("fork").Process(target=_serve, args=(work, items, theirs), daemon=True)
             with theirs:
                 worker.start()
             workers.callback(worker.join)
             workers.callback(worker.kill)
             idle.put(ours)
-        yield threads.map(ask_a_worker, range(len(items)))
+        yield results()
 
 
 def _serve(work: Callable[[T], R], items: Sequence[T], pipe: Connection) -> None:

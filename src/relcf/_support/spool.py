@@ -19,6 +19,8 @@ R = TypeVar("R")
 
 IN_MEMORY = 10_000
 _BATCH = 1024
+# With more, a pass is a third slower, as the items fall out of the processor's cache before they are freed.
+_RECENT = 16
 
 
 class Lazy(Sequence[T]):
@@ -88,7 +90,7 @@ class Spool(Generic[T]):
     """
 
     def __init__(
-        self, encode: Callable[[T], Any] = _as_it_is, decode: Callable[[Any], T] = _as_it_is, *, recent: int = _BATCH
+        self, encode: Callable[[T], Any] = _as_it_is, decode: Callable[[Any], T] = _as_it_is, *, recent: int = _RECENT
     ) -> None:
         """The `recent` items that were asked for last are not decoded again."""
         self._encode, self._decode, self._recent = encode, decode, recent

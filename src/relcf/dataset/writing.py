@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from relcf._support.parallel import in_chunks
+from relcf._support.spool import by_position
 from relcf.dataset.manifest import Counts, File
 from relcf.methods.counterfactuals import Counterfactual, Generated, Origin, Reject
 from relcf.methods.rows import Row, RowMaker, UniqueTitles
@@ -135,10 +137,11 @@ class DataWriter:
         return table.set_column(_DOCUMENTS.get_field_index("title"), "title", pa.array(titles, _TEXT))
 
     def _factual(self, split: str) -> list[str]:
-        count = len(self._rows.splits[split])
-        shards = (range(start, count)[:SHARD_ROWS] for start in range(0, count, SHARD_ROWS))
-        tables = (self._table(self._rows.factual(split, position) for position in shard) for shard in shards)
-        return [self._parquet(f"factual-{split}", table) for table in tables]
+        def shard(positions: Sequence[int]) -> tuple[bytes, int]:
+            return _parquet(self._table(self._rows.factual(split, position) for position in positions)), len(positions)
+
+        shards = in_chunks(shard, by_position(int, self._rows.splits[split]), SHARD_ROWS)
+        return [self._write(f"factual-{split}", "parquet", content, rows) for content, rows in shards]
 
     def _reject_row(self, reject: Reject) -> Row:
         row = asdict(reject)
@@ -153,12 +156,8 @@ class DataWriter:
         return pa.Table.from_batches((pa.RecordBatch.from_pylist(part, self._schema) for part in batches), self._schema)
 
     def _flush(self, split: str, table: pa.Table) -> None:
-        self._written[split].append(self._parquet(f"cf-{split.removesuffix('_cf')}", table))
-
-    def _parquet(self, stem: str, table: pa.Table) -> str:
-        sink = pa.BufferOutputStream()
-        pq.write_table(table.combine_chunks(), sink, row_group_size=_GROUP_ROWS, compression="zstd")
-        return self._write(stem, "parquet", sink.getvalue().to_pybytes(), len(table))
+        name = self._write(f"cf-{split.removesuffix('_cf')}", "parquet", _parquet(table), len(table))
+        self._written[split].append(name)
 
     def _write(self, stem: str, suffix: str, content: bytes, rows: int) -> str:
         sha256 = hashlib.sha256(content).hexdigest()
@@ -166,6 +165,12 @@ class DataWriter:
         self._store(name, content)
         self._files[name] = File(sha256=sha256, rows=rows)
         return name
+
+
+def _parquet(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table.combine_chunks(), sink, row_group_size=_GROUP_ROWS, compression="zstd")
+    return sink.getvalue().to_pybytes()
 
 
 def _in_order(counterfactual_splits: Iterable[str]) -> list[str]:

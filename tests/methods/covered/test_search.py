@@ -41,7 +41,7 @@ def random_pool(seed):
 
 
 def assert_search_equals_oracle(pool, vectors, thresholds, queries):
-    index, total = Index(pool, vectors), 0
+    index, total = Index.of(pool, vectors), 0
     for node in queries:
         expected = get_alternatives(node, pool, vectors, thresholds)
         assert [pool[match.place] for match in index.alternatives(node, thresholds)] == expected
@@ -71,8 +71,8 @@ def test_derived_thresholds_follow_the_encoder_and_yield_to_the_recipe(sample_po
     pool, vectors = sample_pool
     # An encoder whose cosines all lie between 0.5 and 1, as some do.
     shifted = np.hstack([vectors.matrix * 0.5, np.full((len(vectors.matrix), 1), 0.75**0.5, np.float32)])
-    plain = thresholds_for(Index(pool, vectors), CoveredSettings())
-    crowded = thresholds_for(Index(pool, Vectors(vectors.rows, shifted)), CoveredSettings(min_name_similarity=0.1))
+    plain = thresholds_for(Index.of(pool, vectors), CoveredSettings())
+    crowded = thresholds_for(Index.of(pool, Vectors(vectors.rows, shifted)), CoveredSettings(min_name_similarity=0.1))
     assert crowded.min_context_similarity == pytest.approx(0.75 + plain.min_context_similarity / 4, abs=0.015)
     assert crowded.min_name_similarity == 0.1
 
@@ -100,7 +100,7 @@ def clustered_pool(size):
 def test_the_index_compares_few_names_and_nearly_always_finds_one_of_the_best(monkeypatch):
     monkeypatch.setattr(shortlist, "SCANNED", 200)
     pool, vectors = clustered_pool(6000)
-    exact, thresholds = Index(pool, vectors), Thresholds(0, 0.7, -0.2)
+    exact, thresholds = Index.of(pool, vectors), Thresholds(0, 0.7, -0.2)
     with on_one_thread():
         index, again = ShortlistIndex(exact), ShortlistIndex(exact)
     hits = []

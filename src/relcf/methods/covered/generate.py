@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from relcf._support import parallel
 from relcf._support.progress import progress_bar
-from relcf._support.spool import joined
+from relcf._support.spool import each, joined
 from relcf.backends.embedding.encoder import Encoder
 from relcf.backends.embedding.vectors import NO_VECTORS
 from relcf.errors import RelcfError, get_logger
@@ -34,8 +34,6 @@ from relcf.records import Document, Record
 
 logger = get_logger(__name__)
 
-# Each worker has caches of its own.
-_MOST_WORKERS = 8
 BLOCK_DOCUMENTS = 250
 # A smaller corpus is swapped again in moments.
 _CHECKPOINTS_FROM_BLOCKS = 5
@@ -74,7 +72,7 @@ def generate(records: Splits[Record], settings: CoveredSettings, sink: Sink | No
         for group, known in scopes(splits):
             knowledge.learn(chain.from_iterable(splits[split] for split in group))
             lenders = (known if settings.test_draws_on_train else group) if borrows else []
-            nodes = preparer.donors(chain.from_iterable(prepared[split] for split in lenders))
+            nodes = each(preparer.donors, joined(prepared[split] for split in lenders))
             pool = Pool(nodes, sum(preparer.donor_counts[split] for split in lenders), vectors, knowledge, settings)
             thresholds |= dict.fromkeys(group, asdict(pool.thresholds))
             searches |= dict.fromkeys(group, pool.index.kind)
@@ -119,7 +117,7 @@ class Swapper:
             logger.info(" ".join(caveats))
         self._preparer = preparer = Preparer(settings, self._source, english=knowledge.english)
         prepared = preparer.prepare(documents, "train")
-        nodes = list(preparer.donors(prepared)) if self._source.borrows and not alone else []
+        nodes = list(filter(None, map(preparer.donors, prepared))) if self._source.borrows and not alone else []
         if not nodes and settings.names in ("auto", "corpus"):
             raise RelcfError(
                 "No entity of these rows is in a relation, so there is no name to borrow. Give labelled rows."
@@ -127,7 +125,7 @@ class Swapper:
         encoder = Encoder(settings.encoder, settings.cache_dir, settings.precision) if nodes else None
         vectors = encoder.embed(preparer.texts(prepared)) if encoder else NO_VECTORS
         with on_one_thread():
-            self._pool = Pool(nodes, len(nodes), vectors, knowledge, settings)
+            self._pool = Pool(nodes, sum(map(len, nodes)), vectors, knowledge, settings)
         self._vectors_of = lru_cache(_RECENT_DOCUMENTS)(encoder.encode) if encoder else None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -137,7 +135,7 @@ class Swapper:
     def swap(self, record: Record, seed: int) -> Counterfactual | Reject:
         (document,), position = sentences.as_documents([record]), self.positions.get(record)
         pool = self._pool.including([document] if position is None else [])
-        (prepared,) = self._preparer.prepare([document], "train")
+        prepared, _ = self._preparer.prepare_one(document, "train")
         texts = dict.fromkeys(self._preparer.texts([prepared]))
         if not self._vectors_of:
             prepared = prepared._replace(nodes=[]) if self._source.borrows else prepared
@@ -198,7 +196,7 @@ def _swap_splits(
     outcomes, refusals, resumed = list[Outcome](), Counter[GuardName](), 0
     blocks = [block for split, documents in splits.items() for block in _blocks(split, documents)]
     with (
-        parallel.mapping(work, blocks, most_workers=_MOST_WORKERS) as outputs,
+        parallel.mapping(work, blocks) as outputs,
         progress_bar(f"Swapping {' and '.join(splits)}", sum(map(len, splits.values()))) as advance,
     ):
         for block, (swapped, packed, invented, was_stored) in zip(blocks, outputs, strict=True):

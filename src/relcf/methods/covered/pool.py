@@ -12,12 +12,13 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from relcf._support.parallel import spread
 from relcf._support.spool import Spool
 from relcf.backends.embedding.vectors import Vectors
 from relcf.methods.covered.english import harm
 from relcf.methods.covered.knowledge import Knowledge
 from relcf.methods.covered.nodes import SUBJECT, Donor, Node, Role
-from relcf.methods.covered.search import Index, Indices, Ragged, Thresholds, Tiers, by_text, by_title
+from relcf.methods.covered.search import Entry, Index, Indices, Ragged, Thresholds, Tiers, by_text, by_title, entry_of
 from relcf.methods.covered.settings import CoveredSettings, GuardName
 from relcf.methods.covered.shortlist import ShortlistIndex
 from relcf.methods.covered.standing import Need, Standing, standing_of
@@ -68,23 +69,23 @@ class Pool:
     """
 
     def __init__(
-        self, nodes: Iterable[Node], size: int, vectors: Vectors, knowledge: Knowledge, settings: CoveredSettings
+        self,
+        nodes: Sequence[Sequence[Node]],
+        size: int,
+        vectors: Vectors,
+        knowledge: Knowledge,
+        settings: CoveredSettings,
     ) -> None:
-        """`size` is the number of the nodes, which are read once."""
+        """`nodes` has each document's, and is read once. `size` counts them all."""
         self.vectors, self.knowledge, self.settings, self.guards = vectors, knowledge, settings, settings.active_guards
         self.standing = lru_cache(_RECENT_DONORS)(partial(standing_of, knowledge=knowledge))
         is_large = settings.search == "auto" and settings.preset == "default" and size > EXACT_UP_TO
         is_indexed = is_large or (settings.search == "index" and size > 0)
         self._by_standing = is_indexed and "kind" in self.guards and knowledge.english
-        donors = Spool(_flattened, _unflattened, recent=_RECENT_DONORS)
-
-        def enter(node: Node) -> _Traits:
-            donors.add(donor := self.donor_of(node))
-            return self._traits(node, standing_of(donor, knowledge) if self._by_standing else None)
-
         # Annotation tools give many documents one title, or none, so the default preset tells them by their text.
-        home = by_text if settings.preset == "default" else by_title
-        exact = Index(nodes, vectors, enter, home)
+        self._home = by_text if settings.preset == "default" else by_title
+        donors = Spool(_flattened, _unflattened, recent=_RECENT_DONORS)
+        exact = Index(self._entries(nodes, donors), vectors, self._home)
         self.index = ShortlistIndex(exact) if is_indexed else exact
         self._donors, self.thresholds = donors.finish(), thresholds_for(exact, settings)
         traits = [group.traits for group in self.index.groups]
@@ -124,6 +125,18 @@ class Pool:
         may_offend = self.knowledge.english and "harm" in self.guards and not harm.may_lend(node.document, node.entity)
         is_subject = SUBJECT in node.roles
         return Donor(node.split, node.title, node.names, node.types, kind, is_subject, node.misplaced, may_offend)
+
+    def _entries(self, nodes: Sequence[Sequence[Node]], donors: Spool[Donor]) -> Iterator[Entry]:
+        """Each node's entry. Its donor goes to `donors`, at the same place."""
+
+        def both(node: Node) -> tuple[Donor, Entry]:
+            donor = self.donor_of(node)
+            traits = self._traits(node, standing_of(donor, self.knowledge) if self._by_standing else None)
+            return donor, entry_of(node, self.vectors, traits, self._home)
+
+        for donor, entry in chain.from_iterable(spread(lambda own: list(map(both, own)), nodes)):
+            donors.add(donor)
+            yield entry
 
     def _traits(self, node: Node, standing: Standing | None = None) -> _Traits:
         knowledge, guards = self.knowledge, self.guards

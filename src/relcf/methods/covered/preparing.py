@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from relcf._support.parallel import spread
 from relcf._support.spool import Spool, by_position, is_on_disk
 from relcf.methods.covered.chronology import is_shifted
 from relcf.methods.covered.cleanup import Cleaned, keep_everything, merge_and_prune
@@ -24,6 +25,16 @@ class Prepared(NamedTuple):
     nodes: list[Node]
 
 
+class _Choice(NamedTuple):
+    """The entities of a document that became nodes, and what is counted of it."""
+
+    subject: int | None
+    entities: tuple[int, ...]
+    donors: int
+    nested: int
+    changes: Counter[str]
+
+
 class Preparer:
     """`refusals` counts the entities that guards left out, and `changes` what clean-up did to each split."""
 
@@ -35,11 +46,11 @@ class Preparer:
 
     def prepare(self, documents: Sequence[Document], split: str) -> Sequence[Prepared]:
         """Of documents on disk, only the choice of entities is kept. The rest is quick to make again."""
-        self.changes[split] = Counter()
-        chosen = (self._choose(document, split) for document in documents)
         if not is_on_disk(documents):
-            return [prepared for prepared, _ in chosen]
-        choices = [(subject, tuple(node.entity for node in nodes)) for (_, nodes), subject in chosen]
+            made = [self.prepare_one(document, split) for document in documents]
+            self._count((choice for _, choice in made), split)
+            return [prepared for prepared, _ in made]
+        choices = self._count(spread(lambda document: self.prepare_one(document, split)[1], documents), split)
 
         def again(at: int) -> Prepared:
             cleaned, (subject, entities) = self._clean(documents[at]), choices[at]
@@ -47,30 +58,44 @@ class Preparer:
 
         return by_position(again, documents)
 
-    def donors(self, documents: Iterable[Prepared]) -> Iterator[Node]:
-        return (node for document in documents for node in document.nodes if not is_shifted(node, self._guards))
-
-    def texts(self, documents: Sequence[Prepared]) -> Iterator[str]:
-        """What must be embedded. Names come first, so that a search finds their vectors side by side."""
-        contexts = Spool[list[str]](recent=0)
-        for document in documents:
-            donors = list(self.donors([document]))
-            yield from (name for node in donors for name in node.names)
-            # That preset compares new names with every entity's, even one in no triple.
-            if self._settings.preset == "published":
-                yield from (mention.name for entity in document.cleaned.document.entities for mention in entity)
-            contexts.add([context for node in donors for context in node.contexts])
-        yield from chain.from_iterable(contexts.finish())
-
-    def _choose(self, document: Document, split: str) -> tuple[Prepared, int | None]:
+    def prepare_one(self, document: Document, split: str) -> tuple[Prepared, _Choice]:
+        """This counts nothing."""
         cleaned = self._clean(document)
         subject = subject_of(cleaned.document) if "subject" in self._guards else None
         found = self._source.targets(self._nodes(cleaned, split, subject))
         nodes = without_nested_names(found, self._knowledge) if "nested_names" in self._guards else found
-        self.refusals["nested_names"] += len(found) - len(nodes)
-        self.changes[split] += cleaned.changes
-        self.donor_counts[split] += sum(not is_shifted(node, self._guards) for node in nodes)
-        return Prepared(cleaned, nodes), subject
+        prepared, entities = Prepared(cleaned, nodes), tuple(node.entity for node in nodes)
+        return prepared, _Choice(
+            subject, entities, len(self.donors(prepared)), len(found) - len(nodes), cleaned.changes
+        )
+
+    def donors(self, document: Prepared) -> list[Node]:
+        return [node for node in document.nodes if not is_shifted(node, self._guards)]
+
+    def texts(self, documents: Sequence[Prepared]) -> Iterator[str]:
+        """What must be embedded. Names come first, so that a search finds their vectors side by side."""
+        later = Spool[list[str]]()
+        for names, contexts in spread(self._texts_of, documents):
+            yield from names
+            later.add(contexts)
+        yield from chain.from_iterable(later.finish())
+
+    def _texts_of(self, document: Prepared) -> tuple[list[str], list[str]]:
+        donors = self.donors(document)
+        names = [name for node in donors for name in node.names]
+        if self._settings.preset == "published":  # It compares new names with every entity's, even one in no triple.
+            names += (mention.name for entity in document.cleaned.document.entities for mention in entity)
+        return names, [context for node in donors for context in node.contexts]
+
+    def _count(self, choices: Iterable[_Choice], split: str) -> list[tuple[int | None, tuple[int, ...]]]:
+        """Add up the choices' counts, and return what is left of them."""
+        self.changes[split], left = Counter(), []
+        for subject, entities, donors, nested, changes in choices:
+            self.refusals["nested_names"] += nested
+            self.changes[split] += changes
+            self.donor_counts[split] += donors
+            left.append((subject, entities))
+        return left
 
     def _clean(self, document: Document) -> Cleaned:
         if "lossless" in self._guards:

@@ -50,6 +50,15 @@ class Group(NamedTuple):
     traits: Any
 
 
+class Entry(NamedTuple):
+    """What an index keeps of a node. `names` and `contexts` are rows of the vectors."""
+
+    group: Group
+    names: tuple[int, ...]
+    contexts: list[int]
+    home: int
+
+
 class Query(NamedTuple):
     names: Matrix
     contexts: Matrix
@@ -77,6 +86,11 @@ def by_text(node: Node) -> int:
     return hash(node.document.sentences)
 
 
+def entry_of(node: Node, vectors: Vectors, traits: Hashable = None, home: Callable[[Node], int] = by_title) -> Entry:
+    names, contexts = ([vectors.rows[text] for text in texts] for texts in (node.names, node.contexts))
+    return Entry(Group(node.types, node.roles, traits), tuple(sorted(names)), contexts, home(node))
+
+
 class Index:
     """Entities with the same types, roles and `traits` form a group, and roles are compared once for each group.
 
@@ -86,22 +100,15 @@ class Index:
 
     kind = "exact"
 
-    def __init__(
-        self,
-        pool: Iterable[Node],
-        vectors: Vectors,
-        traits: Callable[[Node], Hashable] = lambda node: None,
-        home: Callable[[Node], int] = by_title,
-    ) -> None:
+    def __init__(self, pool: Iterable[Entry], vectors: Vectors, home: Callable[[Node], int] = by_title) -> None:
         self.vectors, self._home = vectors, home
         groups, name_sets = dict[Group, int](), dict[tuple[int, ...], int]()
         columns, contexts, context_counts = array("q"), array("q"), []
-        for node in pool:
-            group = groups.setdefault(Group(node.types, node.roles, traits(node)), len(groups))
-            name_set = name_sets.setdefault(tuple(sorted(vectors.rows[name] for name in node.names)), len(name_sets))
-            columns.extend((group, name_set, home(node)))
-            contexts.extend(vectors.rows[context] for context in node.contexts)
-            context_counts.append(len(node.contexts))
+        for entry in pool:
+            group = groups.setdefault(entry.group, len(groups))
+            columns.extend((group, name_sets.setdefault(entry.names, len(name_sets)), entry.home))
+            contexts.extend(entry.contexts)
+            context_counts.append(len(entry.contexts))
         self.group_of, self.name_set_of, self.homes = np.array(columns, np.int64).reshape(-1, 3).T.copy()
         self.groups, self.names = list(groups), Ragged.of(name_sets)
         self.contexts = Ragged(np.array(contexts, np.int64), np.array(context_counts, np.int64))
@@ -110,6 +117,11 @@ class Index:
         self._by_type = _postings(group.types for group in self.groups)
         self._sets_with = self.names.inverted()
         self._supersets, self._typed = lru_cache(1 << 14)(self._find_supersets), lru_cache(64)(self._find_typed)
+
+    @staticmethod
+    def of(nodes: Iterable[Node], vectors: Vectors) -> "Index":
+        """The paper's index, which knows no traits."""
+        return Index((entry_of(node, vectors) for node in nodes), vectors)
 
     def __len__(self) -> int:
         return len(self.group_of)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from relcf._support.parallel import spread
 from relcf.backends.pretrained import ModelId
 from relcf.methods.counterfactuals import Splits
 from relcf.methods.judges.facts import Flags
@@ -24,7 +25,7 @@ class Judgement:
 
 
 def by_rules(splits: Splits[Document]) -> Judgement:
-    supported = {split: list(map(judge_by_rules, documents)) for split, documents in splits.items()}
+    supported = {split: list(spread(judge_by_rules, documents)) for split, documents in splits.items()}
     return Judgement("rules", supported, notes=lacking(splits))
 
 

@@ -29,14 +29,6 @@ with parallel.mapping(work, range(4)) as results:
     list(results)
 """
 
-FAILING_READER = """
-from relcf._support import parallel, spool
-
-parallel.cores = lambda: 2
-results = parallel.spread(abs, spool.Spool().of(range(20_000)))
-1 / next(results)
-"""
-
 
 @pytest.fixture
 def mapped(monkeypatch):
@@ -61,7 +53,8 @@ def test_results_come_from_workers_in_the_order_of_the_items(mapped):
 
 @pytest.mark.parametrize(("size", "in_workers"), [(0, False), (spool.IN_MEMORY, False), (spool.IN_MEMORY + 1, True)])
 def test_only_items_on_disk_are_spread_over_workers(size, in_workers, mapped):
-    results = list(parallel.spread(lambda item: (item, os.getpid()), spool.Spool().of(range(size))))
+    with parallel.spread(lambda item: (item, os.getpid()), spool.Spool().of(range(size))) as made:
+        results = list(made)
     assert [item for item, _ in results] == list(range(size))
     assert all((process != os.getpid()) == in_workers for _, process in results)
 
@@ -73,9 +66,18 @@ def test_workers_do_not_run_far_ahead_of_a_slow_reader(mapped, tmp_path):
         assert len(list(tmp_path.iterdir())) < 10
 
 
-def test_a_program_that_fails_while_reading_results_exits():
-    done = subprocess.run([sys.executable, "-c", FAILING_READER], capture_output=True, text=True, timeout=60)
-    assert done.stderr.endswith("ZeroDivisionError: division by zero\n")
+def test_workers_stop_when_their_reader_fails(mapped):
+    others = set(multiprocessing.active_children())
+    with pytest.raises(ZeroDivisionError), parallel.spread(abs, spool.Spool().of(range(20_000))) as results:
+        workers = set(multiprocessing.active_children()) - others
+        _ = 1 / next(results)
+    assert len(workers) == 2 and not any(worker.is_alive() for worker in workers)
+
+
+def test_a_launched_process_spreads_without_the_others(mapped, monkeypatch):
+    monkeypatch.setattr(parallel, "launched", object)
+    with parallel.spread(lambda item: os.getpid(), spool.Spool().of(range(20_000))) as results:
+        assert set(results) == {os.getpid()}
 
 
 def test_an_exception_in_a_worker_is_raised_with_its_traceback(mapped):

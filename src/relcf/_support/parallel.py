@@ -12,7 +12,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from datetime import timedelta
 from functools import cache
 from itertools import chain, islice
@@ -152,16 +152,17 @@ def mapping(work: Callable[[T], R], items: Sequence[T]) -> Iterator[Iterator[R]]
             yield results
 
 
-def spread(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """`map`, in forked workers if the items are so many that they lie on disk. So `work` must change nothing."""
-    return chain.from_iterable(in_chunks(lambda chunk: list(map(work, chunk)), items, _CHUNK))
+@contextmanager
+def spread(work: Callable[[T], R], items: Sequence[T]) -> Iterator[Iterator[R]]:
+    """`map`, in forked workers if the items are so many that they lie on disk. What `work` changes there is lost."""
+    with in_chunks(lambda chunk: [work(items[at]) for at in chunk], items, _CHUNK) as results:
+        yield chain.from_iterable(results)
 
 
-def in_chunks(work: Callable[[Sequence[T]], R], items: Sequence[T], size: int) -> Iterator[R]:
-    """`spread` for work on `size` items at a time. A launched process may be the only caller, so it works alone."""
-    chunks = [items[start : start + size] for start in range(0, len(items), size)]
-    with mapping(work, chunks) if is_on_disk(items) and not launched() else nullcontext(map(work, chunks)) as results:
-        yield from results
+def in_chunks(work: Callable[[range], R], items: Sequence[Any], size: int) -> AbstractContextManager[Iterator[R]]:
+    """`spread` for work on `size` positions at a time. A launched process works alone: the others may not call this."""
+    chunks = [range(len(items))[start : start + size] for start in range(0, len(items), size)]
+    return mapping(work, chunks) if is_on_disk(items) and not launched() else nullcontext(map(work, chunks))
 
 
 @contextmanager
@@ -192,8 +193,7 @@ def _forked(work: Callable[[T], R], items: Sequence[T], count: int) -> Iterator[
     with ThreadPoolExecutor(count) as threads, ExitStack() as workers:
         for _ in range(count):
             ours, theirs = multiprocessing.Pipe()
-            # A daemon, or a program that failed while reading the results would wait for it at exit.
-            worker = multiprocessing.get_context("fork").Process(target=_serve, args=(work, items, theirs), daemon=True)
+            worker = multiprocessing.get_context("fork").Process(target=_serve, args=(work, items, theirs))
             with theirs:
                 worker.start()
             workers.callback(worker.join)

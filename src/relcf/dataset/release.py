@@ -59,7 +59,8 @@ class DataFiles(ABC):
 
         def kept(split: str) -> Sequence[Counterfactual]:
             records, rows = self._read("cf-only", split)
-            positions = {row["id"]: i for i, row in enumerate(factual[Origin.of(split, 0).split][1])}
+            originals = factual[Origin.of(split, 0).split][1] if self.manifest.task == "sentences" else ()
+            positions = {row["id"]: i for i, row in enumerate(originals)}
 
             def made(at: int) -> Counterfactual:
                 row = rows[at]
@@ -74,7 +75,8 @@ class DataFiles(ABC):
     def _read(self, config: str, split: str) -> tuple[Sequence[Record], Sequence[Row]]:
         """A split's records, and its rows without a document's bulk. Both lie on disk if they are many."""
         corpus = formats.read_rows(self.stream(config, split), name=split, labels=self.manifest.labels)
-        corpus.require_valid("Build again")
+        if invalid := next((problem for problem in corpus.problems if problem.invalid), None):
+            raise RelcfError(f"{invalid}\nBuild {self} again.")
         rows = ({column: row[column] for column in row if column not in _BULK} for row in self.stream(config, split))
         return corpus.records, Spool[Row]().of(rows)
 

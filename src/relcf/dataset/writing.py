@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from relcf._support.parallel import in_chunks
-from relcf._support.spool import by_position
 from relcf.dataset.manifest import Counts, File
 from relcf.methods.counterfactuals import Counterfactual, Generated, Origin, Reject
 from relcf.methods.rows import Row, RowMaker, UniqueTitles
@@ -137,11 +136,11 @@ class DataWriter:
         return table.set_column(_DOCUMENTS.get_field_index("title"), "title", pa.array(titles, _TEXT))
 
     def _factual(self, split: str) -> list[str]:
-        def shard(positions: Sequence[int]) -> tuple[bytes, int]:
+        def shard(positions: range) -> tuple[bytes, int]:
             return _parquet(self._table(self._rows.factual(split, position) for position in positions)), len(positions)
 
-        shards = in_chunks(shard, by_position(int, self._rows.splits[split]), SHARD_ROWS)
-        return [self._write(f"factual-{split}", "parquet", content, rows) for content, rows in shards]
+        with in_chunks(shard, self._rows.splits[split], SHARD_ROWS) as shards:
+            return [self._write(f"factual-{split}", "parquet", content, rows) for content, rows in shards]
 
     def _reject_row(self, reject: Reject) -> Row:
         row = asdict(reject)

@@ -140,3 +140,16 @@ with on_one_thread():
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert done.stdout.split() == expected.split()
+
+
+def test_only_the_default_preset_shortens_the_papers_snippets():
+    assert [CoveredSettings(preset=preset).context_words for preset in ("default", "paper", "published")] == [4, 16, 16]
+
+
+def test_text_rows_are_a_dicts():
+    texts = [f"text {i}" for i in range(500)]
+    rows = TextRows(list(map(text_hash, texts[:300])))
+    assert [rows[text] for text in texts if text in rows] == list(range(300))
+    for text in texts[300:]:
+        with pytest.raises(KeyError):
+            rows[text]

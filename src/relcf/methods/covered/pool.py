@@ -85,7 +85,8 @@ class Pool:
         # Annotation tools give many documents one title, or none, so the default preset tells them by their text.
         self._home = by_text if settings.preset == "default" else by_title
         donors = Spool(_flattened, _unflattened, recent=_RECENT_DONORS)
-        exact = Index(self._entries(nodes, donors), vectors, self._home)
+        with spread(lambda own: list(map(self._donor_and_entry, own)), nodes) as made:
+            exact = Index(_entries(chain.from_iterable(made), donors), vectors, self._home)
         self.index = ShortlistIndex(exact) if is_indexed else exact
         self._donors, self.thresholds = donors.finish(), thresholds_for(exact, settings)
         traits = [group.traits for group in self.index.groups]
@@ -126,17 +127,10 @@ class Pool:
         is_subject = SUBJECT in node.roles
         return Donor(node.split, node.title, node.names, node.types, kind, is_subject, node.misplaced, may_offend)
 
-    def _entries(self, nodes: Sequence[Sequence[Node]], donors: Spool[Donor]) -> Iterator[Entry]:
-        """Each node's entry. Its donor goes to `donors`, at the same place."""
-
-        def both(node: Node) -> tuple[Donor, Entry]:
-            donor = self.donor_of(node)
-            traits = self._traits(node, standing_of(donor, self.knowledge) if self._by_standing else None)
-            return donor, entry_of(node, self.vectors, traits, self._home)
-
-        for donor, entry in chain.from_iterable(spread(lambda own: list(map(both, own)), nodes)):
-            donors.add(donor)
-            yield entry
+    def _donor_and_entry(self, node: Node) -> tuple[Donor, Entry]:
+        donor = self.donor_of(node)
+        traits = self._traits(node, standing_of(donor, self.knowledge) if self._by_standing else None)
+        return donor, entry_of(node, self.vectors, traits, self._home)
 
     def _traits(self, node: Node, standing: Standing | None = None) -> _Traits:
         knowledge, guards = self.knowledge, self.guards
@@ -159,6 +153,13 @@ class Pool:
         fits = is_kind & has_forms[groups]
         reached, of_kind, left = int(sizes @ tiers.reachable), *(int(sizes[groups] @ mask) for mask in (is_kind, fits))
         return Tiers(groups[fits], shared[fits], tiers.reachable), {"kind": reached - of_kind, "form": of_kind - left}
+
+
+def _entries(made: Iterable[tuple[Donor, Entry]], donors: Spool[Donor]) -> Iterator[Entry]:
+    """Each entry. Its donor goes to `donors`, at the same place."""
+    for donor, entry in made:
+        donors.add(donor)
+        yield entry
 
 
 def _flattened(donor: Donor) -> list[Any]:

@@ -25,7 +25,7 @@ class Prepared(NamedTuple):
     nodes: list[Node]
 
 
-class _Choice(NamedTuple):
+class Choice(NamedTuple):
     """The entities of a document that became nodes, and what is counted of it."""
 
     subject: int | None
@@ -50,7 +50,8 @@ class Preparer:
             made = [self.prepare_one(document, split) for document in documents]
             self._count((choice for _, choice in made), split)
             return [prepared for prepared, _ in made]
-        choices = self._count(spread(lambda document: self.prepare_one(document, split)[1], documents), split)
+        with spread(lambda document: self.prepare_one(document, split)[1], documents) as chosen:
+            choices = self._count(chosen, split)
 
         def again(at: int) -> Prepared:
             cleaned, (subject, entities) = self._clean(documents[at]), choices[at]
@@ -58,27 +59,26 @@ class Preparer:
 
         return by_position(again, documents)
 
-    def prepare_one(self, document: Document, split: str) -> tuple[Prepared, _Choice]:
-        """This counts nothing."""
+    def prepare_one(self, document: Document, split: str) -> tuple[Prepared, Choice]:
+        """Unlike `prepare`, this adds nothing to the counters."""
         cleaned = self._clean(document)
         subject = subject_of(cleaned.document) if "subject" in self._guards else None
         found = self._source.targets(self._nodes(cleaned, split, subject))
         nodes = without_nested_names(found, self._knowledge) if "nested_names" in self._guards else found
         prepared, entities = Prepared(cleaned, nodes), tuple(node.entity for node in nodes)
-        return prepared, _Choice(
-            subject, entities, len(self.donors(prepared)), len(found) - len(nodes), cleaned.changes
-        )
+        return prepared, Choice(subject, entities, len(self.donors(prepared)), len(found) - len(nodes), cleaned.changes)
 
     def donors(self, document: Prepared) -> list[Node]:
         return [node for node in document.nodes if not is_shifted(node, self._guards)]
 
     def texts(self, documents: Sequence[Prepared]) -> Iterator[str]:
         """What must be embedded. Names come first, so that a search finds their vectors side by side."""
-        later = Spool[list[str]]()
-        for names, contexts in spread(self._texts_of, documents):
-            yield from names
-            later.add(contexts)
-        yield from chain.from_iterable(later.finish())
+        names, contexts = Spool[list[str]](), Spool[list[str]]()
+        with spread(self._texts_of, documents) as texts:
+            for own_names, own_contexts in texts:
+                names.add(own_names)
+                contexts.add(own_contexts)
+        return chain(*map(chain.from_iterable, (names.finish(), contexts.finish())))
 
     def _texts_of(self, document: Prepared) -> tuple[list[str], list[str]]:
         donors = self.donors(document)
@@ -87,7 +87,7 @@ class Preparer:
             names += (mention.name for entity in document.cleaned.document.entities for mention in entity)
         return names, [context for node in donors for context in node.contexts]
 
-    def _count(self, choices: Iterable[_Choice], split: str) -> list[tuple[int | None, tuple[int, ...]]]:
+    def _count(self, choices: Iterable[Choice], split: str) -> list[tuple[int | None, tuple[int, ...]]]:
         """Add up the choices' counts, and return what is left of them."""
         self.changes[split], left = Counter(), []
         for subject, entities, donors, nested, changes in choices:

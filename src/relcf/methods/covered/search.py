@@ -83,7 +83,7 @@ def by_title(node: Node) -> int:
 
 
 def by_text(node: Node) -> int:
-    return hash(node.document.sentences)
+    return text_hash("\n".join(map("\0".join, node.document.sentences)))
 
 
 def entry_of(node: Node, vectors: Vectors, traits: Hashable = None, home: Callable[[Node], int] = by_title) -> Entry:

@@ -25,7 +25,10 @@ class Judgement:
 
 
 def by_rules(splits: Splits[Document]) -> Judgement:
-    supported = {split: list(spread(judge_by_rules, documents)) for split, documents in splits.items()}
+    supported = {}
+    for split, documents in splits.items():
+        with spread(judge_by_rules, documents) as verdicts:
+            supported[split] = list(verdicts)
     return Judgement("rules", supported, notes=lacking(splits))
 
 

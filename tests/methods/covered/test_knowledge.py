@@ -1,0 +1,29 @@
+import random
+from itertools import product
+
+import pytest
+
+from relcf.methods.covered.knowledge import Knowledge
+from tests.methods.covered.markup import document
+
+NAMES = [f"Name{letter}" for letter in "abcdefghijklmnopqrst"]
+RELATIONS = ["only early", "both", "only late"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_including_documents_gives_the_facts_of_learning_them_and_changes_nothing(seed):
+    rng = random.Random(seed)
+
+    def documents(count, relations):
+        # One head has more tails than a tuple holds.
+        ends = [(rng.choice([NAMES[0], *rng.sample(NAMES, 1)]), rng.choice(NAMES)) for _ in range(count)]
+        facts = [(head, rng.choice(relations), tail) for head, tail in ends]
+        return set(facts), [document("t", f"[{h}:0:PER] met [{t}:1:PER]", (0, r, 1)) for h, r, t in facts]
+
+    def facts_of(knowledge):
+        return {(h, r, t) for h, r, t in product(NAMES, RELATIONS, NAMES) if knowledge.is_fact((h,), r, (t,))}
+
+    (early_facts, early), (late_facts, late) = documents(80, RELATIONS[:2]), documents(20, RELATIONS[1:])
+    knowledge = Knowledge(early, english=True)
+    assert facts_of(knowledge.including(late)) == early_facts | late_facts
+    assert facts_of(knowledge) == early_facts

@@ -12,7 +12,7 @@ from relcf.methods.covered.dates import is_year
 from relcf.methods.covered.english.gazetteer import occurs_in
 from relcf.methods.covered.settings import CoveredSettings
 from relcf.records import Document, Mention, Triple, join_words
-from scripts.benchmark.builds import build, documents_in
+from scripts.benchmark.builds import build, documents_in, measured
 
 _DOCRED = "docred/train_annotated.json.gz"
 _SMALL, _MEDIUM, _LARGE = 305, 3050, 100_000
@@ -44,6 +44,11 @@ def a_hundred_thousand_documents(data: Path, work: Path) -> Iterator[str]:
     size = _LARGE / _MEDIUM
     yield f"each takes {clock / size:.2f} times as long, and {processor / size:.2f} times as much of the processor"
     yield f"the index's best is among the exact best three for {sum(large.recall)} of {len(large.recall):,} entities"
+    built, log = work / "large/built", work / "log.txt"
+    usage = measured(log, "-m", "relcf", "check", built)
+    yield f"relcf check: {usage}: {log.read_text().splitlines()[-1]}"
+    training = ("--dataset", built, "--paired", "--recipe", "small", "--max-steps", "3", "--output-dir", work / "run")
+    yield f"three steps of paired training: {measured(log, '-m', 'relcf', 'train', *training)}"
 
 
 def documents_at_the_limits(data: Path, work: Path) -> Iterator[str]:

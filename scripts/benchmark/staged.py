@@ -50,7 +50,7 @@ def compare_with_exact(swap_splits: Any) -> Any:
         result, start = swap_splits(splits, source, pool, *others), time.perf_counter()
         used = time.process_time()
         if isinstance(pool.index, ShortlistIndex):
-            exact, documents, rng = copy(pool), splits["train"], random.Random(0)
+            exact, documents, rng = copy(pool), next(iter(splits.values())), random.Random(0)
             exact.index = pool.index.exact
             drawn = (documents[at] for at in rng.sample(range(len(documents)), len(documents)))
             queries = (rng.choice(queries) for document in drawn if (queries := _queries(document, pool)))

@@ -12,6 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -26,6 +27,8 @@ K = TypeVar("K", bound=Hashable)
 _NONE: Indices = np.zeros(0, np.int64)
 # How many members have their names, and their contexts, compared in one call.
 _NAMES_AT_ONCE, _CONTEXTS_AT_ONCE = 64, 16
+# One superset that passes is enough, and it is usually among the first.
+_SUPERSET_PARTS = (0, 4, 32, sys.maxsize)
 
 
 @dataclass(frozen=True)
@@ -194,7 +197,7 @@ class Index:
         if not len(larger := self._supersets(name_set)):
             return False
         larger = larger[tiers.reachable[self.group_of[larger]]]
-        parts = (part for part in (larger[:_CONTEXTS_AT_ONCE], larger[_CONTEXTS_AT_ONCE:]) if len(part))
+        parts = (larger[start:end] for start, end in pairwise(_SUPERSET_PARTS) if start < len(larger))
         return any(any(self._ranked(query, part, np.zeros(len(part), np.int16))) for part in parts)
 
     def _find_supersets(self, name_set: int) -> Indices:

@@ -15,7 +15,7 @@ _LEAST_SHARE_OF_CELLS = 1 / 16
 # Guards may pass over 300 candidates, and contexts turn down a quarter.
 _SHORTLIST = 400
 # Countries have thousands of bearers, which tie on their names. A few are enough for one of their contexts to pass.
-_BEARERS, _CROWD = 8, 128
+_BEARERS, _CROWD = 4, 128
 # The error that 8-bit codes may give a cosine.
 _SLACK = 0.004
 _NAMES_A_CELL, _AT_ONCE = 40, 1 << 14

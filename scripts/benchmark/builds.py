@@ -24,6 +24,7 @@ from relcf.records import Document, join_words
 
 ROOT = Path(__file__).resolve().parents[2]
 FIRST_RELEASE = "ec84d5a"
+_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -104,16 +105,20 @@ def build_against_plain_embedding(data: Path, work: Path) -> Iterator[str]:
 
 
 def build_against_the_first_release(data: Path, work: Path) -> Iterator[str]:
-    dev, test = redocred(data)
-    for name, seed in (("cold", "0"), ("warm", "1")):
-        seconds = []
-        for side, root in (("release", first_release(work)), ("today", ROOT)):
-            options = ("--train", dev, "--test", test, "--seed", seed, "--cache-dir", work / f"{side}-cache")
-            start = time.perf_counter()
-            run_from(root, "-m", "relcf", "build", work / f"{side}-{name}", *options)
-            seconds.append(time.perf_counter() - start)
-        then, now = seconds
-        yield f"{name}: {now:.1f} s, against {then:.1f} s at {FIRST_RELEASE}: {now / then:.2f}"
+    """A shared machine's speed drifts from one minute to the next, so the two take turns, in several rounds."""
+    (dev, test), roots = redocred(data), {"release": first_release(work), "today": ROOT}
+
+    def seconds(side: str, round_: int, seed: int) -> float:
+        options = ("--train", dev, "--test", test, "--seed", str(seed), "--cache-dir", work / f"{side}-{round_}")
+        start = time.perf_counter()
+        run_from(roots[side], "-m", "relcf", "build", work / f"{side}-{round_}-{seed}", *options)
+        return time.perf_counter() - start
+
+    for seed, name in enumerate(("cold", "warm")):
+        rounds = [(seconds("release", round_, seed), seconds("today", round_, seed)) for round_ in range(_ROUNDS)]
+        ratios, (then, now) = [now / then for then, now in rounds], map(median, zip(*rounds, strict=True))
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f} in {_ROUNDS} rounds"
+        yield f"{name}: medians of {now:.1f} s, and {then:.1f} s at {FIRST_RELEASE}: {now / then:.2f} ({spread})"
 
 
 def first_release(work: Path) -> Path:

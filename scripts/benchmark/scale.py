@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, count, islice
 from pathlib import Path
+from statistics import mean
 
 from relcf.formats import to_row
 from relcf.methods.covered.dates import is_year
@@ -35,14 +36,18 @@ def a_hundred_thousand_documents(data: Path, work: Path) -> Iterator[str]:
     encoder, documents = work / "one-layer", documents_in(data / _DOCRED)
     SentenceTransformer(str(CoveredSettings().encoder), config_kwargs={"num_hidden_layers": 1}).save(str(encoder))
     options = ("--encoder", encoder, "--variants", str(_VARIANTS))
-    medium = build(work / "medium", "--train", _saved(documents, _MEDIUM, work), *options)
-    yield f"{_MEDIUM:,} real documents: {medium}"
+    medium = ("--train", _saved(documents, _MEDIUM, work), *options)
     copies = chain(documents, chain.from_iterable(_perturbed(documents, copy) for copy in count(1)))
-    large = build(work / "large", "--train", _saved(copies, _LARGE, work), *options)
+    shards = _saved(copies, _LARGE, work)
+    # On both sides of the long build, as a shared machine's speed drifts.
+    short = [build(work / f"before-{n}", *medium) for n in range(2)]
+    large = build(work / "large", "--train", shards, *options)
+    short += [build(work / f"after-{n}", *medium) for n in range(2)]
+    yield from (f"{_MEDIUM:,} real documents: {done}" for done in short)
     yield f"{_LARGE:,} perturbed documents: {large}"
-    clock, processor = large.seconds / medium.seconds, large.processor_seconds / medium.processor_seconds
-    size = _LARGE / _MEDIUM
-    yield f"each takes {clock / size:.2f} times as long, and {processor / size:.2f} times as much of the processor"
+    clock = large.seconds / _LARGE / mean(done.seconds / _MEDIUM for done in short)
+    processor = large.processor_seconds / _LARGE / mean(done.processor_seconds / _MEDIUM for done in short)
+    yield f"each takes {clock:.2f} times as long, and {processor:.2f} times as much of the processor"
     yield f"the index's best is among the exact best three for {sum(large.recall)} of {len(large.recall):,} entities"
     built, log = work / "large/built", work / "log.txt"
     usage = measured(log, "-m", "relcf", "check", built)

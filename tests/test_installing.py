@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
+from relcf.cli import app
 from relcf.dataset.release import Release
 from tests.models.tiny import save_encoder
 
@@ -46,6 +48,10 @@ def test_the_quickstart_leaves_a_fresh_clone_clean(built_sample, tmp_path):
     printed = python("scripts/quickstart.py", cwd=tmp_path)
     assert "model-written" in printed and "Counterfactual:" in printed
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path) == b""
+
+
+def test_the_version_is_printed(call):
+    assert call(app, "--version") == (0, f"relcf {version('relcf')}\n", "")
 
 
 def test_help_loads_no_heavy_library():

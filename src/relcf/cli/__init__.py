@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -31,6 +33,21 @@ _COMMANDS: dict[Callable[..., None], str] = {
 }
 for command, summary in _COMMANDS.items():
     app.command(short_help=summary)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"relcf {version('relcf')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print relcf's version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import typer
+from typer.core import TyperOption
 
 from relcf._support.progress import console
 from relcf.errors import RelcfError, on_command_line
@@ -44,8 +45,22 @@ def _refuse_repeats(command: Any, arguments: Sequence[str]) -> None:
         if at := next((i for i, word in enumerate(arguments, 1) if word in commands), 0):
             _refuse_repeats(commands[arguments[at - 1]], arguments[at:])
         return
-    # A resilient parser leaves every other mistake to the real run, which reports it in the usual way.
-    parser = command.make_parser(typer.Context(command, resilient_parsing=True))
-    for option, count in Counter(parser.parse_args(list(arguments))[2]).items():
-        if count > 1 and not (option.multiple or option.is_flag or option.count):
+    valued = {
+        flag: option
+        for option in command.params
+        if isinstance(option, TyperOption) and not (option.is_flag or option.count)
+        for flag in option.opts
+    }
+    given: Counter[TyperOption] = Counter()
+    words = iter(arguments)
+    for word in words:
+        if word == "--":
+            break
+        flag, equals, _ = word.partition("=")
+        if flag in valued:
+            given[valued[flag]] += 1
+            if not equals:
+                next(words, None)  # The value, which may look like a flag.
+    for option, count in given.items():
+        if count > 1 and not option.multiple:
             raise RelcfError(f"{option.opts[0]} takes one value, but is given {count} times. Give it once.")

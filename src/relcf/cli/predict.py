@@ -11,7 +11,6 @@ from relcf._support.files import is_stdout
 
 
 def predict(
-    context: typer.Context,
     model: Annotated[str, Argument(help="A training run's folder, a saved model's folder, or a Hub id.")],
     input: Annotated[Path, Option(help="Documents or sentences, labelled or not, in any layout that relcf reads.")],
     output: Annotated[Path, Option(help="Gets DocRED's submission list, or SemEval's id<TAB>label lines.")],
@@ -21,5 +20,13 @@ def predict(
     raise_limits: Annotated[float, Option(metavar="N", help="Multiply the limits on input by N.")] = 1,
 ) -> None:
     """Predict relations with a trained model, in the official submission formats."""
-    predictions = relcf.predict(**context.params)
+    predictions = relcf.predict(
+        model,
+        input=input,
+        output=output,
+        revision=revision,
+        format=format,
+        skip_invalid=skip_invalid,
+        raise_limits=raise_limits,
+    )
     typer.echo(f"Wrote the predictions for {len(predictions):,} rows to {output}.", err=is_stdout(output))

@@ -13,7 +13,6 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 
 @app.command()
 def train(
-    context: typer.Context,
     dataset: Annotated[str, Option(help="A dataset's folder or Hub id. Its columns choose the task.")],
     output_dir: Annotated[Path, Option(help="Gets the model, its predictions and metrics.json.")],
     config: Annotated[str | None, Option(help="factual (the default), cf-only or mixed.")] = None,
@@ -74,9 +73,9 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint in --output-dir.")] = False,
 ) -> None:
     """Fine-tune a relation extraction model, then print its precision, recall, F1 and pairwise consistency."""
+    run = relcf.train(**locals() | {"log_with": log_with or ()})
     from accelerate import PartialState
 
-    run = relcf.train(**context.params)
     state = PartialState()
     if state.is_main_process:
         typer.echo(run.scores.summary() if run.scores else f"Saved the model in {output_dir / 'model'}.")

@@ -17,7 +17,6 @@ from relcf.errors import RelcfError, get_logger, quoted
 
 
 def audit(
-    context: typer.Context,
     dataset: Annotated[str, Argument(help="A built dataset's folder or Hub id.")],
     output_dir: Annotated[Path, Option(help="Gets audit.json, failures.jsonl, report.html and the answers.")],
     function: Annotated[str | None, Option(metavar="MODULE:NAME", help="Your function of an example.")] = None,
@@ -52,11 +51,36 @@ def audit(
     """Find out whether a function, a trained run or a chat model reads the text or remembers the entities."""
     if [function, run, model].count(None) != 2:
         raise RelcfError("Give exactly one of --function, --run and --model.")
-    own = ("function", "run", "model", "as_json")
-    options = {name: value for name, value in context.params.items() if name not in own and value is not None}
+    chat: dict[str, Any] = {
+        "base_url": base_url,
+        "max_facts": max_facts,
+        "max_tokens": max_tokens,
+        "reasoning_effort": reasoning_effort,
+        "extra_body": extra_body,
+        "retry_unusable": retry_unusable,
+        "timeout": timeout,
+        "budget": budget,
+        "input_price": input_price,
+        "output_price": output_price,
+    }
     with redirect_stdout(sys.stderr):  # What a function prints is not the result.
         extractor: Any = _import(function) if function else run or model
-        result: Any = relcf.audit(extractor, **options)
+        result: Any = relcf.audit(  # type: ignore[call-overload]
+            extractor,
+            dataset,
+            output_dir=output_dir,
+            limit=limit,
+            seed=seed,
+            split=split,
+            revision=revision,
+            names_only=names_only,
+            negative_label=negative_label,
+            symmetric=symmetric or (),
+            concurrency=concurrency,
+            version=version,
+            dry_run=dry_run,
+            **{name: value for name, value in chat.items() if value is not None},
+        )
     if not as_json:
         typer.echo(result.summary())
     else:

@@ -10,7 +10,6 @@ import relcf
 
 
 def score(
-    context: typer.Context,
     gold: Annotated[str, Argument(help="A dataset's folder, a Hub id or a labelled file.")],
     predictions: Annotated[Path, Option(help="DocRED's submission list, or SemEval's id<TAB>label lines.")],
     cf_predictions: Annotated[Path | None, Option(help="The same for the counterfactuals. Adds consistency.")] = None,
@@ -40,7 +39,20 @@ def score(
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON, from 0 to 1.")] = False,
 ) -> None:
     """Score any system's predictions: precision, recall, F1 and pairwise consistency."""
-    options = {name: value for name, value in context.params.items() if name != "as_json"}
-    options["symmetric"] = symmetric or ()
-    scores = relcf.score(**options)
+    scores = relcf.score(
+        gold,
+        predictions=predictions,
+        cf_predictions=cf_predictions,
+        split=split,
+        config=config,
+        revision=revision,
+        originals=originals,
+        train=train,
+        negative_label=negative_label,
+        symmetric=symmetric or (),
+        unknown_as_wrong=unknown_as_wrong,
+        skip_invalid=skip_invalid,
+        format=format,
+        raise_limits=raise_limits,
+    )
     typer.echo(scores.model_dump_json(indent=2) if as_json else scores.summary())

@@ -19,6 +19,7 @@ with atheris.instrument_imports(include=["relcf"]):
     from relcf._support.limits import Limits
     from relcf._support.settings import read_table, validate
     from relcf.dataset.recipe import recipe_file
+    from relcf.formats.corpus import Context
     from relcf.formats.layouts import LAYOUTS
     from relcf.formats.reading import read_brat, read_parts
 
@@ -33,13 +34,13 @@ def read_everything(content: bytes, scratch: Path) -> None:
     # The length chooses a forced layout for some inputs, so that the fixtures serve as seeds unchanged.
     layout = dict(enumerate(LAYOUTS)).get(len(content) % 64)
     with suppress(RelcfError):
-        corpus = read_parts([("fuzz", content)], name="fuzz", layout=layout, limits=Limits())
+        corpus = read_parts([("fuzz", content)], layout, Context("fuzz", Limits()))
         pairs = formats.sentence_pairs(corpus)
         problems = [*pairs.problems, *formats.shared_records({"train": corpus, "test": corpus})]
         "".join(map(str, problems)).encode()
     with suppress(RelcfError):
         text = (FIXTURES / "layouts" / "brat.txt").read_bytes()
-        formats.sentence_pairs(read_brat({"a.ann": content, "a.txt": text}, name="fuzz", limits=Limits()))
+        formats.sentence_pairs(read_brat({"a.ann": content, "a.txt": text}, Context("fuzz", Limits())))
     if b"source" in content:
         (path := scratch / "recipe.toml").write_bytes(content)
         with suppress(RelcfError):

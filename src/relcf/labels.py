@@ -1,4 +1,4 @@
-"""The label sets of sentence corpora."""
+"""The label sets of public corpora."""
 
 from collections.abc import Iterable
 
@@ -17,6 +17,25 @@ _SEMEVAL_RELATIONS = (
 SEMEVAL_LABELS = (*(name + way for name in _SEMEVAL_RELATIONS for way in ("(e1,e2)", "(e2,e1)")), "Other")
 
 _NEGATIVE_NAMES = ("no_relation", "no relation", "no-relation", "no-rel", "no_rel", "na", "n/a", "none", "other")
+
+# A corpus's layouts, the relations that its guidelines define as having no direction, and its other relations.
+_GUIDELINES = {
+    "BioRED": (
+        "pubtator bioc",
+        "association positive_correlation negative_correlation bind conversion cotreatment comparison drug_interaction",
+        "",
+    ),
+    "SciERC": ("dygie spert", "compare conjunction", "used-for feature-of hyponym-of part-of evaluate-for"),
+}
+
+
+def undirected(labels: Iterable[str], layout: str) -> set[str]:
+    """The labels without a direction, if the layout and every label are those of a corpus that has such."""
+    labels = set(labels)
+    for layouts, symmetric, directed in _GUIDELINES.values():
+        if layout in layouts.split() and set(map(str.casefold, labels)) <= {*symmetric.split(), *directed.split()}:
+            return {label for label in labels if label.casefold() in symmetric.split()}
+    return set()
 
 
 def ordered_labels(seen: Iterable[str]) -> tuple[str, ...]:

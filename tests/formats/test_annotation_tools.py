@@ -10,6 +10,7 @@ import pytest
 import relcf
 from relcf import RelcfError, formats
 from relcf._support.limits import Limits
+from relcf.formats.corpus import Context
 from relcf.formats.reading import read_brat, read_parts
 from tests.formats.samples import FIXTURES, facts, kinds, names, text_of
 
@@ -369,9 +370,9 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(name):
         content = (text[:start] + draw.choice(JUNK) + text[end:]).encode()
         with suppress(RelcfError):
             if name == "brat.ann":
-                corpus = read_brat({"a.ann": content, "a.txt": TEXT.encode()}, name=name, limits=Limits())
+                corpus = read_brat({"a.ann": content, "a.txt": TEXT.encode()}, Context(name, Limits()))
             else:
-                corpus = read_parts([(name, content)], name=name, layout=None, limits=Limits())
+                corpus = read_parts([(name, content)], None, Context(name, Limits()))
             assert corpus.records or corpus.problems
             formats.sentence_pairs(corpus)
 

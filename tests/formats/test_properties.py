@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from relcf import RelcfError, formats
 from relcf._support.limits import Limits
 from relcf.formats.brat import write_brat
+from relcf.formats.corpus import Context
 from relcf.formats.layouts import write
 from relcf.formats.reading import read_brat, read_parts
 from relcf.formats.spans import text_and_offsets
@@ -38,7 +39,7 @@ labels = st.sampled_from(["born in", "org:founded_by", "P17", "原因"])
 
 
 def read(text):
-    return read_parts([("text", text.encode())], name="text", layout=None, limits=Limits())
+    return read_parts([("text", text.encode())], None, Context("text", Limits()))
 
 
 @st.composite
@@ -105,7 +106,7 @@ def test_documents_survive_the_layouts_with_offsets(document, layout):
     document = replace(document, title="a")
     if layout == "brat":
         files = {name: text.encode() for name, text in write_brat([document]).items()}
-        [again] = read_brat(files, name="brat", limits=Limits()).records
+        [again] = read_brat(files, Context("brat", Limits())).records
     else:
         [again] = read(write([document], layout, [{}])).records
     assert text_and_offsets(again) == text_and_offsets(document)

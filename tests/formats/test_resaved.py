@@ -12,14 +12,11 @@ import pytest
 from relcf import RelcfError, formats
 from tests.formats.samples import DOCUMENTS, EXPECTED, SENTENCES, kinds, text_of
 
-CHARDET_ERRS = pytest.mark.xfail(reason="a limit of chardet, which docs/formats.md states", strict=True)
 ANY_FILE = {
     "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16-be without a mark": lambda text: text.encode("utf-16-be"),
-    "utf-16-le without a mark": lambda text: text.encode("utf-16-le"),
+    "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
-    "windows-1252": lambda text: text.encode("cp1252"),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
@@ -114,7 +111,6 @@ TABLES = {
 def test_any_layout_saved_another_way(read, name, how):
     corpus = read(ANY_FILE[how](text_of(name)))
     assert (corpus.layout, corpus.records) == EXPECTED[name]
-    assert ("guessed encoding" in kinds(corpus)) == (how == "windows-1252")
 
 
 @pytest.mark.parametrize("how", JSON_ROWS)
@@ -182,15 +178,31 @@ def test_a_label_with_its_accent_apart_is_the_same_label(read):
         ("<e1>李明</e1>住在<e2>北京</e2>", "gbk"),
         ("<e1>Jan</e1> mieszka w <e2>Gdańsku</e2>.", "cp1250"),
         ("<e1>Niccolò</e1> è a <e2>Forlì</e2> più tardi.", "cp1252"),
-        pytest.param("The <e1>union</e1> was led by the young <e2>Wałęsa</e2> then.", "cp1250", marks=CHARDET_ERRS),
+        ("The <e1>union</e1> was led by the young <e2>Wałęsa</e2> then.", "cp1250"),
         ("<e1>Søren</e1> bor på <e2>Ærø</e2>.", "cp1252"),
         ("<e1>Er</e1> sagte „Fuß“ <e2>zu</e2> ihr", "cp1252"),
         ("The <e1>tin</e1> cost £5 – “too <e2>much</e2>”, for 5 m³.", "cp1252"),
     ],
 )
-def test_a_short_file_in_a_legacy_encoding_is_read_with_a_warning(read, tagged, encoding):
-    corpus = read(f"Other\t{tagged}".encode(encoding))
-    assert ([s.tagged for s in corpus.records], kinds(corpus)) == ([tagged], ["guessed encoding"])
+def test_a_legacy_encoding_is_read_only_when_it_is_named(read, tagged, encoding):
+    content = f"\rOther\t{tagged}".encode(encoding)
+    with pytest.raises(RelcfError, match=r"line 2 is not valid UTF-8.*`encoding`"):
+        read(content)
+    assert [s.tagged for s in read(content, encoding=encoding).records] == [tagged]
+    assert [s.tagged for s in read(f"Other\t{tagged}".encode("utf-8-sig"), encoding=encoding).records] == [tagged]
+
+
+def test_utf16_without_a_mark_needs_its_name(read):
+    content = "Other\t<e1>a</e1> <e2>b</e2>".encode("utf-16-le")
+    with pytest.raises(RelcfError, match=r"line 1 holds NUL.*`encoding`"):
+        read(content)
+    assert read(content, encoding="utf-16-le").records[0].text == "a b"
+
+
+@pytest.mark.parametrize("name", ["czech", "base64"])
+def test_an_unknown_encoding(read, name):
+    with pytest.raises(RelcfError, match=f"'{name}' is not known"):
+        read("text", encoding=name)
 
 
 @pytest.mark.parametrize(
@@ -212,10 +224,9 @@ def test_markdown_keeps_its_code_fence(save):
     assert formats.read_text(save(card := "```sh\nrelcf check\n```\n"), keep_fence=True) == card
 
 
-def test_read_text_says_when_it_guesses(save, monkeypatch):
-    monkeypatch.setattr("relcf._support.text.logger.warning", (said := []).append)
-    assert formats.read_text(save("a café\r\n".encode("cp1252"))) == "a café\n"
-    assert "read as Windows-1252. If 'a café' is misspelt" in said[0]
+def test_a_file_that_the_option_does_not_reach_is_not_pointed_to_it(save):
+    with pytest.raises(RelcfError, match=r"line 1 is not valid UTF-8\. Save it as UTF-8\.$"):
+        formats.read_text(save("a café".encode("cp1252")))
 
 
 @pytest.mark.parametrize(

@@ -37,14 +37,13 @@ def load(save):
         text_of("recipe.json"),
         codecs.BOM_UTF8 + TOML.encode(),
         TOML.encode("utf-16"),
-        TOML.encode("cp1252"),
         TOML.replace("\n", "\r\n"),
         TOML.replace("[source]", "[Source]").replace("skip_invalid", "Skip-Invalid"),
         TOML.replace('"paper"', '" Paper"').replace('"mit"', '"mit "'),
         TOML.replace("= 3", '= "3"').replace("0.5", '"0.5"').replace("true", '"True"'),
         'format_version = "1"\nlimit = ""\n' + TOML,
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_a_recipe_saved_another_way(load, content):
     assert load(content) == EXPECTED

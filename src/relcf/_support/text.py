@@ -1,5 +1,6 @@
-"""Files as bytes and as text, however they were saved."""
+"""Files as bytes and as text."""
 
+import codecs
 import gzip
 import io
 import re
@@ -10,22 +11,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from relcf._support.limits import Limits
-from relcf.errors import RelcfError, get_logger, quoted
+from relcf.errors import RelcfError, quoted
 
-logger = get_logger(__name__)
-
+UTF8 = "UTF-8"
 _CHUNK = 2**20
-# What spreadsheets and editors write. Each further candidate makes a wrong guess about a Western file likelier.
-_ENCODINGS = (
-    *("ASCII", "UTF-8", "UTF-8-SIG", "UTF-16", "UTF-16-LE", "UTF-16-BE", "UTF-32"),
-    *(f"Windows-{page}" for page in range(1250, 1257)),
-    *("KOI8-R", "CP874", "GB18030", "Big5", "CP932", "CP949"),
-)
-# A few accents fit several code pages about equally, and far more files are in this one.
-_ODDS: dict[str | None, float] = {"cp1252": 1.25}
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_BYTE_ORDER_MARKS = {
+    "UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "UTF-8": (codecs.BOM_UTF8,),
+}
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a workbook that cannot be read here. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Office file. Save the sheet as CSV",
@@ -36,16 +32,16 @@ _NOT_TEXT = {
 }
 
 
-def read_text(path: str | Path, *, raise_limits: float = 1, keep_fence: bool = False) -> str:
-    """A file's text, gzipped or not, in whatever encoding, with every line end as `\\n`.
+def read_text(
+    path: str | Path, *, encoding: str | None = None, raise_limits: float = 1, keep_fence: bool = False
+) -> str:
+    """A file's text, gzipped or not, with every line end as `\\n`. `encoding` is as for `decode`.
 
     A code fence round the whole text is dropped. Markdown, where it is content, is read with `keep_fence`.
     """
     limits = Limits(raise_limits)
-    text, encoding = decode(unpack(read_bytes(Path(path), limits), str(path), limits), str(path))
-    if doubt := encoding_doubt(text, encoding):
-        logger.warning(f"{path}: {doubt}")
-    return plain_lines(text) if keep_fence else unfenced(plain_lines(text))
+    text = plain_lines(decode(unpack(read_bytes(Path(path), limits), str(path), limits), str(path), encoding))
+    return text if keep_fence else unfenced(text)
 
 
 def read_bytes(path: Path, limits: Limits) -> bytes:
@@ -79,27 +75,32 @@ def unpack(content: bytes, name: str, limits: Limits) -> bytes:
         raise RelcfError(f"{name} is a damaged or unfinished gzip file: {error}. Fetch it again.") from error
 
 
-def decode(content: bytes, name: str) -> tuple[str, str]:
-    """The text with its line ends as they are, and the encoding that it was in."""
+def encoding_of(content: bytes, encoding: str | None) -> str:
+    """What the byte-order mark says, or else `encoding`, or else UTF-8."""
+    return next((name for name, marks in _BYTE_ORDER_MARKS.items() if content.startswith(marks)), encoding or UTF8)
+
+
+def decode(content: bytes, name: str, encoding: str | None = None) -> str:
+    """The text, with its line ends as they are and without a byte-order mark. Nothing is guessed.
+
+    `encoding` is the value of `--encoding`. It is None for a file to which that option does not apply.
+    """
     for magic, what in _NOT_TEXT.items():
         if content.startswith(magic):
             raise RelcfError(f"{name} is {what}.")
-    guesses = chardet.detect_all(
-        content, ignore_threshold=True, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False
-    )
-    found = max(guesses, key=lambda guess: guess["confidence"] * _ODDS.get(guess["encoding"], 1))["encoding"] or "utf-8"
-    encoding = found.upper().replace("CP125", "Windows-125").removesuffix("-SIG")
+    codec = encoding_of(content, encoding)
+    remedy = "Save it as UTF-8" + (", or name its encoding with --encoding, such as cp1252." if encoding else ".")
     try:
-        text = content.decode(found)
+        text = content.decode(codec)
+    except LookupError as error:
+        raise RelcfError(f"--encoding {quoted(codec)} is not known. Give a name such as cp1252 or gbk.") from error
     except UnicodeDecodeError as error:
-        line = content[: error.start].decode(found, errors="replace").count("\n") + 1
-        raise RelcfError(f"{name}: line {line} is not valid {encoding}. Save the file as UTF-8.") from error
+        line = plain_lines(content[: error.start].decode(codec, errors="replace")).count("\n") + 1
+        raise RelcfError(f"{name}: line {line} is not valid {codec}. {remedy}") from error
     if "\0" in text:
-        raise RelcfError(f"{name} holds NUL bytes, so it is damaged or is not text. Save it as UTF-8 text.")
-    if encoding.startswith("UTF"):
-        return text, encoding
-    _require_one_encoding(content, name)
-    return text, "UTF-8" if text.isascii() else encoding
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise RelcfError(f"{name}: line {line} holds NUL bytes, so the file is damaged or is not {codec}. {remedy}")
+    return text.removeprefix("\ufeff")
 
 
 def plain_lines(text: str) -> str:
@@ -107,14 +108,6 @@ def plain_lines(text: str) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Files that were joined with `cat` keep a byte-order mark each, and DOS tools end a file with Ctrl-Z.
     return text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
-
-
-def _require_one_encoding(content: bytes, name: str) -> None:
-    """UTF-8 with a few stray bytes fits a legacy code page, which would garble every other accent."""
-    text = content.decode(errors="replace")
-    if len(text) - len(text.encode("ascii", errors="ignore")) > 2 * text.count("\ufffd"):
-        line = text.count("\n", 0, text.find("\ufffd")) + 1
-        raise RelcfError(f"{name}: line {line} is not valid UTF-8, though the rest is. Save it in one encoding.")
 
 
 def unfenced(text: str) -> str:
@@ -131,14 +124,6 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
         number, counted = number + text.count("\n", counted, line.start()), line.start()
         if not line[0].isspace():
             yield number, line[0]
-
-
-def encoding_doubt(text: str, encoding: str) -> str | None:
-    """The warning for a legacy encoding, which is a guess, with an excerpt by which the user can judge it."""
-    if encoding.startswith("UTF") or not (found := re.search(r"[^\x00-\x7f]", text)):
-        return None
-    excerpt = text[max(0, found.start() - 15) : found.start() + 15].strip()
-    return f"not UTF-8, so read as {encoding}. If {quoted(excerpt)} is misspelt, save the file as UTF-8"
 
 
 @lru_cache(maxsize=1024)

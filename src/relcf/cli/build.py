@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 import relcf
+from relcf.cli.options import Encoding, Offsets
 
 if TYPE_CHECKING:
     from relcf.dataset.result import BuildResult
@@ -29,6 +30,11 @@ def build(
     revision: Annotated[str | None, Option(help="The Hub corpus's commit, tag or branch.")] = None,
     sample: Annotated[bool | None, Option("--sample", help="Use the bundled, model-written sample.")] = None,
     format: Annotated[str | None, Option(help="The files' layout, if it is not recognised.")] = None,
+    encoding: Encoding = None,
+    offsets: Offsets = None,
+    symmetric: Annotated[
+        list[str] | None, Option(metavar="RELATION", help="A relation that has no direction. Repeat it for more.")
+    ] = None,
     skip_invalid: Annotated[bool | None, Option("--skip-invalid", help="List and leave out invalid records.")] = None,
     raise_limits: Annotated[float | None, Option(metavar="N", help="Multiply the limits on input by N.")] = None,
     license: Annotated[str | None, Option(metavar="ID", help="The corpus's licence, such as mit.")] = None,

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 import relcf
+from relcf.cli.options import Encoding, Offsets
 
 if TYPE_CHECKING:
     from relcf.dataset.check import CheckResult
@@ -21,10 +22,12 @@ def check(
     paths: Annotated[list[Path], Argument(help="Source files, which are compared as splits, or a built folder.")],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object, with `rows` and `problems`.")] = False,
     format: Annotated[str | None, Option(help="The files' layout, if it is not recognised.")] = None,
+    encoding: Encoding = None,
+    offsets: Offsets = None,
     raise_limits: Annotated[float, Option(metavar="N", help="Multiply the limits on input by N.")] = 1,
 ) -> None:
     """Say what a corpus holds, and list every problem. Fails for invalid records or damaged files, not warnings."""
-    result = relcf.check(*paths, format=format, raise_limits=raise_limits)
+    result = relcf.check(*paths, format=format, encoding=encoding, offsets=offsets, raise_limits=raise_limits)
     if as_json:
         typer.echo(json.dumps({"rows": result.rows, "ok": result.ok} | asdict(result), indent=2))
     else:

@@ -136,7 +136,8 @@ class Job:
         judgement = parallel.from_main(lambda: method.judge_support(documents)) if documents else None
         rows = RowMaker(self.splits, judgement.supported if judgement else None)
         # Documents are written as they are made. Sentences wait, as their columns depend on the labels that they get.
-        writer = DataWriter(rows, store) if documents else None
+        symmetric = {relation for corpus in self.corpora.values() for relation in corpus.symmetric}
+        writer = DataWriter(rows, store, symmetric=symmetric) if documents else None
         generated = method.make(self.splits, None if method.filters else writer)
 
         def finish() -> Manifest:

@@ -49,7 +49,11 @@ class CheckResult:
 
 
 def check(
-    *paths: str | Path | Rows | Mapping[str, Rows], format: str | None = None, raise_limits: float = 1
+    *paths: str | Path | Rows | Mapping[str, Rows],
+    format: str | None = None,
+    encoding: str | None = None,
+    offsets: str | None = None,
+    raise_limits: float = 1,
 ) -> CheckResult:
     """Say what a corpus or a built folder holds, and list everything that is wrong with it.
 
@@ -71,7 +75,10 @@ def check(
     for number, path in enumerate(paths, 1):
         name = str(path) if isinstance(path, str | PathLike) else f"rows {number}" if len(paths) > 1 else "the rows"
         named |= {str(split): rows for split, rows in path.items()} if isinstance(path, Mapping) else {name: path}
-    read = {name: formats.read(given, layout=format, raise_limits=raise_limits) for name, given in named.items()}
+    read = {
+        name: formats.read(given, layout=format, encoding=encoding, offsets=offsets, raise_limits=raise_limits)
+        for name, given in named.items()
+    }
     # Two splits may be files of the same name in different folders.
     splits = formats.one_spelling({path: replace(corpus, name=path) for path, corpus in read.items()})
     problems = [replace(problem, file=path) for path, corpus in splits.items() for problem in corpus.problems]

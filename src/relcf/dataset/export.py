@@ -21,7 +21,7 @@ from relcf.dataset.recipe import RECIPE
 from relcf.dataset.release import Release
 from relcf.errors import RelcfError, get_logger, suggest
 from relcf.formats import Corpus, brat
-from relcf.formats.corpus import WHOLE_FILE, named
+from relcf.formats.corpus import WHOLE_FILE, Context, named
 from relcf.formats.layouts import WRITTEN_LAYOUTS, write
 from relcf.formats.pairs import as_document
 from relcf.formats.reading import read_brat, read_parts, shards
@@ -83,15 +83,16 @@ def export(
     extras = [{name: value for name, value in row.items() if name not in _RECORD_COLUMNS} for row in rows]
     convert = _as_documents if layout == "docred" else _as_text if layout in _BY_OFFSETS else _as_sentences
     records, extras = convert(corpus, extras, layout, lost)
-    name, limits = f"The {layout} export", Limits(float("inf"))
+    context = Context(f"The {layout} export", Limits(float("inf")))
     if layout == "brat":
         documents = [record for record in records if isinstance(record, Document)]
-        files = {file: text.encode() for file, text in brat.write_brat(documents).items()}
-        _require_round_trip(records, read_brat(files, name=name, limits=limits), lost)
+        symmetric = brat.allowed_names(corpus.symmetric).values()
+        files = {file: text.encode() for file, text in brat.write_brat(documents, symmetric).items()}
+        _require_round_trip(records, read_brat(files, context), lost)
         _write_folder(output, files)
     else:
         content = write(records, layout, extras).encode()
-        _require_round_trip(records, read_parts([(name, content)], name=name, layout=layout, limits=limits), lost)
+        _require_round_trip(records, read_parts([(context.file, content)], layout, context), lost)
         write_whole(output, gzip.compress(content, mtime=0) if output.suffix == ".gz" else content)
     _report(+lost, output)
     return ExportResult(output, len(records), dict(+lost))

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from math import inf
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import shorten
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from relcf import formats
 from relcf._support.hub_token import has_token
@@ -108,7 +108,8 @@ class Link:
 class Split:
     """Loaded rows. `links[i]` belongs to `records[i]`, and `labels` are the declared classes of sentences, in id order.
 
-    `skipped` are the positions of the invalid rows that were left out.
+    `skipped` are the positions of the invalid rows that were left out. `symmetric` are the relations that the
+    dataset or the file records as having no direction.
     """
 
     source: Source
@@ -117,6 +118,7 @@ class Split:
     links: Sequence[Link]
     labels: tuple[str, ...] | None = None
     skipped: tuple[int, ...] = ()
+    symmetric: frozenset[str] = frozenset()
 
     @classmethod
     def from_file(
@@ -126,12 +128,18 @@ class Split:
         name: str | None = None,
         layout: str | None = None,
         raise_limits: float = 1,
+        encoding: str | None = None,
+        offsets: str | None = None,
         skip_invalid: bool = False,
     ) -> "Split":
         """Read a file, a pattern or rows in memory, in any layout. `name` is what messages call them."""
-        corpus = formats.read(path, name=name, layout=layout, raise_limits=raise_limits)
+        corpus = formats.read(
+            path, name=name, layout=layout, raise_limits=raise_limits, encoding=encoding, offsets=offsets
+        )
         _vet(corpus, skip_invalid)
-        return cls(Source(corpus.name), "", corpus.records, _links(corpus), corpus.labels, corpus.skipped)
+        return cls(
+            Source(corpus.name), "", corpus.records, _links(corpus), corpus.labels, corpus.skipped, corpus.symmetric
+        )
 
     @classmethod
     def from_rows(
@@ -140,7 +148,7 @@ class Split:
         """Read the plain rows of a built dataset, whose class ids `labels` names."""
         corpus = formats.read_rows(rows, name=f"{source.name} ({name})" if name else source.name, labels=labels)
         _vet(corpus, skip_invalid=False)
-        return cls(source, name, corpus.records, _links(corpus), corpus.labels)
+        return cls(source, name, corpus.records, _links(corpus), corpus.labels, symmetric=corpus.symmetric)
 
     @classmethod
     def from_release(cls, release: Release, name: str, rows: Sequence[Mapping[str, Any]]) -> "Split":
@@ -200,6 +208,23 @@ class Split:
 
     def select(self, rows: Sequence[int]) -> "Split":
         return replace(self, records=selected(self.records, rows), links=selected(self.links, rows))
+
+    def both_ways(self) -> "Split":
+        """The rows with each symmetric triple in both directions, for a model that scores ordered pairs."""
+        if not self.symmetric:
+            return self
+
+        def mirrored(row: int) -> tuple[Document, Link]:
+            document, link = cast(Document, self.records[row]), self.links[row]
+            triples = document.triples or ()
+            written = {(t.head, t.tail, t.relation) for t in triples}
+            lacking = [t.relation in self.symmetric and (t.tail, t.head, t.relation) not in written for t in triples]
+            mirrors = (replace(t, head=t.tail, tail=t.head) for t in compress(triples, lacking))
+            supported = link.supported and (*link.supported, *compress(link.supported, lacking))
+            return replace(document, triples=triples and (*triples, *mirrors)), replace(link, supported=supported)
+
+        records = by_position(lambda row: mirrored(row)[0], self.records)
+        return replace(self, records=records, links=by_position(lambda row: mirrored(row)[1], self.records))
 
     def factual_records(self) -> Sequence[Record]:
         return selected(self.records, [row for row, link in enumerate(self.links) if not link.is_counterfactual])

@@ -66,6 +66,7 @@ class Manifest(BaseModel, frozen=True):
 
     `python_objects` names the options that were given as Python objects, which `recipe` cannot hold. `judge` made the
     `supported` column, and `relation_names` maps each relation to a readable name. Older datasets have neither.
+    `symmetric` are the relations of documents that have no direction.
     """
 
     format_version: int = FORMAT_VERSION
@@ -84,6 +85,7 @@ class Manifest(BaseModel, frozen=True):
     labels: list[str] | None
     judge: str | None = _added(None)
     relation_names: dict[str, str] = _added({})
+    symmetric: list[str] = _added([])
     configs: dict[str, dict[str, list[str]]]
     rejects: str
     files: dict[str, File]

@@ -41,6 +41,12 @@ class SourceTable(Settings):
     """The share of train to set aside as the test split, by document."""
     format: str | None = None
     """The files' layout, if it is not recognised."""
+    encoding: str | None = None
+    """The files' encoding, such as `cp1252`, if it is not UTF-8 and they have no byte-order mark."""
+    offsets: Literal["characters", "utf-16", "utf-8"] | None = None
+    """What the offsets into raw text count, where the files cannot show it."""
+    symmetric: list[str] = Field(default=[])
+    """The relations that have no direction, beside those that the layout or the corpus is known to define so."""
     skip_invalid: bool = False
     """List invalid records and leave them out, where they would otherwise stop the build."""
     raise_limits: float = Field(default=1, ge=1)

@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from relcf import formats
 from relcf.dataset.holdout import hold_out
 from relcf.dataset.manifest import Input
 from relcf.dataset.recipe import Recipe, SourceTable
-from relcf.errors import RelcfError, get_logger
+from relcf.errors import RelcfError, get_logger, suggest
 from relcf.formats import Corpus, Problem
+from relcf.formats.spelling import relations_of
 from relcf.methods.base import Method
 from relcf.methods.counterfactuals import SOURCE_SPLITS
 from relcf.records import Document, Record, Sentence
@@ -25,6 +28,8 @@ def read_source(recipe: Recipe) -> tuple[SourceTable, dict[str, Corpus]]:
     corpora = formats.one_spelling(corpora)
     for corpus in corpora.values():
         _require_usable(corpus, source)
+    if source.symmetric:
+        corpora = _with_symmetric(corpora, source.symmetric)
     if source.holdout:
         corpora = hold_out(corpora, source.holdout, recipe.chosen_seed)
     corpora = _in_unit(corpora, recipe.method)
@@ -49,10 +54,11 @@ def describe(corpus: Corpus, used: int) -> Input:
 
 def _read(recipe: Recipe) -> tuple[SourceTable, dict[str, Corpus]]:
     source = recipe.source
+    reading: dict[str, Any] = {"layout": source.format} | source.model_dump(
+        include={"raise_limits", "encoding", "offsets"}
+    )
     if source.hub:
-        corpora, revision = formats.read_hub(
-            source.hub, revision=source.revision, layout=source.format, raise_limits=source.raise_limits
-        )
+        corpora, revision = formats.read_hub(source.hub, revision=source.revision, **reading)
         ordered = {split: corpora[split] for split in SOURCE_SPLITS if split in corpora}
         return source.model_copy(update={"revision": revision}), ordered
     given = {**source.files, **recipe.rows}
@@ -61,15 +67,21 @@ def _read(recipe: Recipe) -> tuple[SourceTable, dict[str, Corpus]]:
         given = {split: _SAMPLE / pattern.format(split) for split in SOURCE_SPLITS}
         source = source.model_copy(update={"language": "en", "license": "apache-2.0"})
     return source, {
-        split: formats.read(
-            given[split],
-            name=f"the {split} rows" if split in recipe.rows else None,
-            layout=source.format,
-            raise_limits=source.raise_limits,
-        )
+        split: formats.read(given[split], name=f"the {split} rows" if split in recipe.rows else None, **reading)
         for split in SOURCE_SPLITS
         if split in given
     }
+
+
+def _with_symmetric(corpora: dict[str, Corpus], named: list[str]) -> dict[str, Corpus]:
+    documents = (record for corpus in corpora.values() for record in corpus.records if isinstance(record, Document))
+    if not (known := {relation for document in documents for relation in relations_of(document)}):
+        raise RelcfError("--symmetric is for the triples of documents, and this corpus has none. Leave it out.")
+    if unknown := [relation for relation in named if relation not in known]:
+        raise RelcfError(
+            f"--symmetric {unknown[0]!r} is no relation of the corpus. {suggest(unknown[0], sorted(known))}"
+        )
+    return {split: replace(corpus, symmetric=corpus.symmetric.union(named)) for split, corpus in corpora.items()}
 
 
 def _in_unit(corpora: dict[str, Corpus], method: type[Method] | Method | None) -> dict[str, Corpus]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import groupby, islice
 from typing import Any, NamedTuple
@@ -65,7 +65,8 @@ class DataWriter:
     """Hands each finished file to `store`, so that a large build never holds all its rows.
 
     Files are named by their content: `datasets` caches by name, and would serve old rows after a rebuild. Sentences
-    need `labels`, the classes in id order, and a `typed` corpus also gets `head_type` and `tail_type`.
+    need `labels`, the classes in id order, and a `typed` corpus also gets `head_type` and `tail_type`. Every
+    document lists the `symmetric` relations, so that rows which are loaded without the manifest are scored right too.
     """
 
     def __init__(
@@ -74,9 +75,13 @@ class DataWriter:
         store: Callable[[str, bytes], object],
         labels: Sequence[str] | None = None,
         typed: bool = False,
+        symmetric: Collection[str] = (),
     ) -> None:
         self._rows, self._store, self._labels = rows, store, labels
         self._schema = _DOCUMENTS if labels is None else _sentence_schema(labels, typed)
+        self._symmetric = sorted(symmetric)
+        if symmetric:
+            self._schema = self._schema.append(pa.field("symmetric", _TEXTS))
         self._waiting: dict[str, pa.Table] = {}
         self._written: dict[str, list[str]] = defaultdict(list)
         self._files: dict[str, File] = {}
@@ -115,6 +120,7 @@ class DataWriter:
         return {
             "task": "documents" if self._labels is None else "sentences",
             "labels": self._labels and list(self._labels),
+            "symmetric": self._symmetric,
             "counts": _counts(self.kept, rejects, self._changed),
             "configs": _configs(factual, self._written),
             "rejects": self._write("rejects", "jsonl", lines.encode(), len(rejects)),
@@ -149,6 +155,8 @@ class DataWriter:
     def _table(self, rows: Iterable[Row]) -> pa.Table:
         if (labels := self._labels) is not None:
             rows = (row | {"relation": labels.index(row["relation"])} for row in rows)
+        if self._symmetric:
+            rows = (row | {"symmetric": self._symmetric} for row in rows)
         # A few rows at a time: as Python's objects they take ten times the memory.
         rows = iter(rows)
         batches = iter(lambda: list(islice(rows, _GROUP_ROWS)), [])

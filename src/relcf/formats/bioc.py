@@ -9,8 +9,9 @@ from xml.etree import ElementTree
 from relcf.errors import RelcfError
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field, RawRecord
+from relcf.formats.offsets import TextMention
 from relcf.formats.pubtator import NO_CONCEPT, concept_document
-from relcf.formats.spans import TextMention, TextRelation
+from relcf.formats.spans import TextRelation
 from relcf.formats.standoff import annotated_text, contiguous, located
 from relcf.records import Document, InvalidRecord
 

@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from relcf._support.text import decode, encoding_doubt, numbered_lines, plain_lines
+from relcf._support.text import decode, numbered_lines, plain_key, plain_lines
 from relcf.errors import RelcfError, quoted
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field, RawRecord
-from relcf.formats.spans import TextMention, TextRelation, text_and_offsets
+from relcf.formats.offsets import TextMention
+from relcf.formats.spans import TextRelation, text_and_offsets
 from relcf.formats.spelling import relations_of, types_of
 from relcf.formats.standoff import annotated_text, closest_mentions, contiguous, located
 from relcf.formats.tables import unquoted
@@ -19,7 +20,9 @@ from relcf.records import Document, InvalidRecord
 _MENTION = re.compile(r"(T\S*)\s+([^\t]+?)\s+(\d{1,18} +\d{1,18}(?: *; *\d{1,18} +\d{1,18})*)(?:\s+(.*))?")
 _RELATION = re.compile(r"R\S*\s+([^\t]+?)\s+([^\s:]+):(\S+)\s+([^\s:]+):(\S+)(?:\t.*)?")
 # brat writes any symmetric and transitive relation as a `*` line. These ones say that two names mean one thing.
-_IDENTITY = re.compile(r"equiv|coref|alias|same|ident", re.IGNORECASE)
+_IDENTITY = re.compile(r"(equiv(alen(t|ce))?|coref\w*|alias(es)?|same|ident(ity|ical)?)(as|of|to|entity)?")
+_SYMMETRIC = re.compile(r"^[ \t]*([^\s#]+)\s.*<REL-TYPE>:\S*symmetric", re.MULTILINE)
+CONFIGURATION = "annotation.conf"
 _LEFT_OUT = {"E": "event", "A": "attribute", "M": "attribute", "#": "note"}
 
 
@@ -42,14 +45,14 @@ def brat_records(files: Mapping[str, bytes], context: Context) -> Iterator[RawRe
     """One record for each `.ann` among the named files."""
 
     def text_of(name: str) -> str:
-        text, encoding = decode(files[name], name)
-        if doubt := encoding_doubt(text, encoding):
-            context.warn("guessed encoding", doubt, place=name)
-        return text
+        return decode(files[name], name, context.encoding)
 
     for name in files:
         stem, _, suffix = name.rpartition(".")
-        if suffix == "txt" and f"{stem}.ann" not in files:
+        if name.rpartition("/")[2] == CONFIGURATION:
+            declared = _SYMMETRIC.findall(plain_lines(text_of(name)))
+            context.symmetric.update(label for label in declared if not _IDENTITY.fullmatch(plain_key(label)))
+        elif suffix == "txt" and f"{stem}.ann" not in files:
             context.warn("file left out", "it has no .ann file beside it", place=name)
         elif suffix == "ann" and f"{stem}.txt" not in files:
             yield RawRecord(InvalidRecord(name, f"its text, {stem}.txt, is missing"))
@@ -72,10 +75,11 @@ def read_document(row: Field, context: Context) -> Document:
             ends = (tail, head) if (head_role, tail_role) == ("Arg2", "Arg1") else (head, tail)
             relations.append(TextRelation(*ends, name, place))
         elif line[0] == "*" and len(words) > 2:
-            if _IDENTITY.match(words[1]):
+            if _IDENTITY.fullmatch(plain_key(words[1])):
                 same[place] = words[2:]
             else:
                 context.require_within(triples=len(relations) + (len(words) - 2) * (len(words) - 3) // 2)
+                context.symmetric.add(words[1])
                 relations += [TextRelation(*ends, words[1], place) for ends in combinations(words[2:], 2)]
         elif re.match(r"N\d", line) and len(words) > 3:
             if not re.search(r"(?i)(^|:)(nil|none|null|-1?|cui-less)$", words[3]):
@@ -106,7 +110,7 @@ def allowed_names(names: Iterable[str]) -> dict[str, str]:
     return {name: allowed for allowed, name in originals.items()}
 
 
-def write_brat(documents: Sequence[Document]) -> dict[str, str]:
+def write_brat(documents: Sequence[Document], symmetric: Collection[str] = ()) -> dict[str, str]:
     """The files of a collection, by name. Each document's title must be fit to be a file's name."""
     files: dict[str, str] = {}
     for document in documents:
@@ -125,19 +129,20 @@ def write_brat(documents: Sequence[Document]) -> dict[str, str]:
             head, tail = closest_mentions(document, triple)
             lines.append(f"R{number}\t{triple.relation} Arg1:{ids[triple.head][head]} Arg2:{ids[triple.tail][tail]}")
         files |= {f"{document.title}.txt": text, f"{document.title}.ann": "".join(f"{line}\n" for line in lines)}
-    return files | {"annotation.conf": _configuration(documents)}
+    return files | {CONFIGURATION: _configuration(documents, symmetric)}
 
 
-def _configuration(documents: Sequence[Document]) -> str:
+def _configuration(documents: Sequence[Document], symmetric: Collection[str]) -> str:
     """What brat needs to show and edit these types and labels."""
     anything = "Arg1:<ENTITY>, Arg2:<ENTITY>"
+    relations = sorted({name for document in documents for name in relations_of(document)})
     lines = [
         "[entities]",
         *sorted({name for document in documents for name in types_of(document)}),
         "[relations]",
         f"<OVERLAP>\t{anything}, <OVL-TYPE>:<ANY>",
         f"Equiv\t{anything}, <REL-TYPE>:symmetric-transitive",
-        *sorted({f"{name}\t{anything}" for document in documents for name in relations_of(document)}),
+        *(f"{name}\t{anything}" + ", <REL-TYPE>:symmetric" * (name in symmetric) for name in relations),
         "[events]",
         "[attributes]",
     ]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from relcf.errors import quoted
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field
-from relcf.formats.spans import TextMention, TextRelation, document_from_spans, require_name
+from relcf.formats.offsets import TextMention, require_name
+from relcf.formats.spans import TextRelation, document_from_spans
 from relcf.formats.tokens import occurrences
 from relcf.records import Document
 

@@ -21,7 +21,7 @@ from relcf.formats.spelling import (
     respellings,
     uses_semeval_labels,
 )
-from relcf.labels import SEMEVAL_LABELS
+from relcf.labels import SEMEVAL_LABELS, undirected
 from relcf.records import Document, Entity, Record, Sentence, Span, join_words
 
 
@@ -31,6 +31,8 @@ def check_records(records: Sequence[Record], places: Sequence[str], context: Con
     if records and isinstance(records[0], Sentence):
         records = tuple(_with_unique_ids(cast(Sequence[Sentence], records), places, context))
     labels, unlabelled = _check_each(records, places, context)
+    if records and isinstance(records[0], Document):
+        context.symmetric |= undirected(labels.counts, context.layout)
     if records and not any(isinstance(record, Sentence) or record.entities for record in records):
         message = "no document has entities, and relations are only found between the entities that are given"
         context.warn("no entities at all", message, place=WHOLE_FILE)
@@ -134,6 +136,7 @@ def _with_one_spelling(records: Sequence[Record], places: Sequence[str], context
         for name, right in changes[-1].items():
             message = f"{quoted(name)} was read as {quoted(right)} ({census.counts[name]:,} in all)"
             context.warn("respelt label", message, place=places[census.first[name]])
+    context.symmetric = {changes[0].get(name, name) for name in context.symmetric}
     return each(lambda record: respell(record, *changes), records)
 
 
@@ -171,9 +174,9 @@ def _warn_of_unknown_labels(labels: Census, places: Sequence[str], context: Cont
     if counts and not context.labels and all(label.isdecimal() for label in counts):
         message = "the labels are numbers without names, so none can be recognised as meaning no relation"
         context.warn("numbered labels", message, place=WHOLE_FILE)
-    if len(undirected := sorted(label for label in counts if f"{label}(e1,e2)" in SEMEVAL_LABELS)) > 1:
+    if len(bare := sorted(label for label in counts if f"{label}(e1,e2)" in SEMEVAL_LABELS)) > 1:
         message = (
-            f"{quoted(undirected[0])} and others lack SemEval's (e1,e2) or (e2,e1), so both directions are one class. "
+            f"{quoted(bare[0])} and others lack SemEval's (e1,e2) or (e2,e1), so both directions are one class. "
             "If the direction stands in another field, join it to the label"
         )
         context.warn("labels without direction", message, place=WHOLE_FILE)

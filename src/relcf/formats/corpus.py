@@ -8,6 +8,7 @@ from typing import Any
 
 from relcf._support.limits import Limits
 from relcf._support.spool import Spool
+from relcf._support.text import UTF8
 from relcf.errors import RelcfError, get_logger, quoted
 from relcf.formats.fields import Field
 from relcf.records import Document, InvalidRecord, Record
@@ -40,7 +41,8 @@ class Corpus:
     `name` has no folder in it, `labels` are the classes that it declares, and `saved_as` is its container and encoding.
     `unread` has the source's fields that were not kept, such as `h.id`, each with the number of records that have it.
     `pairing[i]` has the columns that tie `records[i]` to its original, and `skipped` the positions of the invalid rows.
-    `left_out` counts the valid rows that gave no record, such as rejected tasks.
+    `left_out` counts the valid rows that gave no record, such as rejected tasks. `symmetric` are the relations that
+    have no direction.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Corpus:
     pairing: Sequence[Mapping[str, Any]] = field(default=(), compare=False, repr=False)
     skipped: tuple[int, ...] = ()
     left_out: int = 0
+    symmetric: frozenset[str] = frozenset()
 
     def require_valid(self, remedy: str = "Fix it") -> None:
         if invalid := [problem for problem in self.problems if problem.invalid]:
@@ -79,12 +82,17 @@ class Corpus:
 class Context:
     """A corpus as it is being read. `file`, `number` (from 1) and `place` are the current record's.
 
-    `places` and `pairing` have an entry for each record so far. `saved_as` is the first file's.
+    `places` and `pairing` have an entry for each record so far. `saved_as` is the first file's. `offsets` is the unit
+    that the user named, and `shown_offsets` the one that the file's own records have shown.
     """
 
     file: str
     limits: Limits
     labels: tuple[str, ...] | None = None
+    encoding: str = UTF8
+    offsets: str | None = None
+    shown_offsets: str | None = None
+    symmetric: set[str] = field(default_factory=set)
     layout: str = ""
     saved_as: str = ""
     number: int = 0
@@ -114,6 +122,11 @@ class Context:
         if task:
             self._tasks[task] = self.place
         return True
+
+    def note_symmetric(self, row: Field) -> None:
+        """A built dataset's rows, and so its exports, list the relations that have no direction."""
+        if isinstance(names := row.get("symmetric").value, list):
+            self.symmetric.update(map(str, names))
 
     def refuse(self, error: InvalidRecord) -> None:
         self.problems.append(Problem("invalid record", self.file, self._at("", error.field), error.problem, True))

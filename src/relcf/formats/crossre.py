@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field
-from relcf.formats.spans import TextMention, TextRelation
+from relcf.formats.offsets import TextMention
+from relcf.formats.spans import TextRelation
 from relcf.formats.standoff import annotated_tokens
 from relcf.records import Document
 

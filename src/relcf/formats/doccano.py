@@ -5,8 +5,9 @@ from typing import Any
 
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field
-from relcf.formats.spans import TextMention, TextRelation
-from relcf.formats.standoff import UTF16, annotated_text, located
+from relcf.formats.offsets import TextMention
+from relcf.formats.spans import TextRelation
+from relcf.formats.standoff import annotated_text, located
 from relcf.records import Document
 
 _SPANS = ("entities", "label", "labels", "annotations", "spans")
@@ -47,8 +48,7 @@ def read_document(row: Field, context: Context) -> Document:
         TextRelation(r.get("from_id").key(), r.get("to_id").key(), r.get("type", "label").text(""), r.path)
         for r in _annotations(row).get("relations").items(optional=True)
     ]
-    # The browser counts the offsets, and only imported spans may have names to check them by.
-    mentions = located(text, mentions, context, usual=UTF16)
+    mentions = located(text, mentions, context)
     return annotated_text(context.title(row.get("id")), text, mentions, relations, context)
 
 

@@ -12,7 +12,7 @@ from relcf._support.limits import Limits
 from relcf._support.text import read_bytes
 from relcf.errors import RelcfError, get_logger
 from relcf.formats.corpus import Corpus
-from relcf.formats.reading import read_parts
+from relcf.formats.reading import new_context, read_parts
 from relcf.formats.spelling import relations_of
 
 logger = get_logger(__name__)
@@ -24,7 +24,13 @@ _INSTEAD = "give local files with --train, --validation and --test, or try relcf
 
 
 def read_hub(
-    repo: str, *, revision: str | None = None, layout: str | None = None, raise_limits: float = 1
+    repo: str,
+    *,
+    revision: str | None = None,
+    layout: str | None = None,
+    raise_limits: float = 1,
+    encoding: str | None = None,
+    offsets: str | None = None,
 ) -> tuple[dict[str, Corpus], str]:
     """The train, validation and test splits that a Hub dataset has, and the commit that they were read at."""
     from huggingface_hub import HfApi, hf_hub_download
@@ -45,7 +51,7 @@ def read_hub(
         name = PurePosixPath(files[0]).name if len(files) == 1 else f"{split} ({len(files)} files)"
         limits.require("bytes", sum(sizes[file] for file in files), f"{repo}: {name}")
         logger.info(f"Reading {split} from {repo}: {_listed(files)}")
-        splits[split] = read_parts(map(download, files), name=name, layout=layout, limits=limits)
+        splits[split] = read_parts(map(download, files), layout, new_context(name, raise_limits, encoding, offsets))
     if not splits:
         raise RelcfError(
             f"{repo} has no data file with train, validation, dev or test in its name. "

@@ -3,7 +3,7 @@
 from relcf.formats.corpus import Context
 from relcf.formats.fields import COLUMNS, Field
 from relcf.formats.json_records import python_dict
-from relcf.formats.spans import TextMention
+from relcf.formats.offsets import TextMention
 from relcf.formats.standoff import located
 from relcf.formats.tokens import trimmed
 from relcf.records import Sentence, Span

@@ -8,7 +8,8 @@ from typing import Any
 from relcf.errors import quoted
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field
-from relcf.formats.spans import TextMention, TextRelation, text_and_offsets
+from relcf.formats.offsets import TextMention
+from relcf.formats.spans import TextRelation, text_and_offsets
 from relcf.formats.standoff import annotated_text, closest_mentions, located
 from relcf.records import Document, InvalidRecord
 
@@ -64,6 +65,7 @@ def read_document(row: Field, context: Context) -> Document | None:
             if ours := _OUR_REGION.fullmatch(id):
                 same[ours[1]].append(id)
     data = task.get("data")
+    context.note_symmetric(data)
     title = context.title(task.get("id") if data.get(_TITLE).missing else data.get(_TITLE))
     text, found = _text(data, by_tag, context)
     return annotated_text(title, text, found, relations if done else None, context, same=same.values())

@@ -10,13 +10,11 @@ from typing import Any, NamedTuple
 
 from relcf._support.files import file_name
 from relcf._support.limits import Limits
-from relcf._support.text import decode, encoding_doubt, plain_key, plain_lines, read_bytes, unfenced, unpack
-from relcf.errors import RelcfError, get_logger, quoted
+from relcf._support.text import decode, plain_key, plain_lines, read_bytes, unfenced, unpack
+from relcf.errors import RelcfError, quoted
 from relcf.formats import workbook
 from relcf.formats.corpus import Context
 from relcf.formats.rows import Rows, memory_records
-
-logger = get_logger(__name__)
 
 _REMEDY = "The table needs a header with the columns name and type, and then one name on each line."
 _COLUMNS = {"name": "name", "names": "name", "type": "type", "types": "type", "entitytype": "type", "gender": "gender"}
@@ -78,10 +76,7 @@ def _file_rows(content: bytes, context: Context) -> Iterator[tuple[str, dict[str
     if workbook.is_workbook(content):
         texts = list(workbook.sheets(content, context).values())
     else:
-        text, encoding = decode(content, context.file)
-        if doubt := encoding_doubt(text, encoding):
-            logger.warning(f"{context.file}: {doubt}")
-        texts = [unfenced(plain_lines(text))]
+        texts = [unfenced(plain_lines(decode(content, context.file)))]
     tables = [(text, delimiter) for text in texts for delimiter in "\t,;|" if _has_a_header(text, delimiter)]
     if not tables:
         raise RelcfError(f"{context.file} begins {quoted(''.join(texts).lstrip()[:60])}. {_REMEDY}")

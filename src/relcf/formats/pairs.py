@@ -29,7 +29,7 @@ def sentence_pairs(corpus: Corpus) -> Corpus:
         cuts = [record] if isinstance(record, Sentence) else list(_cut(record, position, corpus))
         sentences += [cut for cut in cuts if isinstance(cut, Sentence)]
         problems += [cut for cut in cuts if isinstance(cut, Problem)]
-    return replace(corpus, records=tuple(sentences), problems=tuple(problems), pairing=())
+    return replace(corpus, records=tuple(sentences), problems=tuple(problems), pairing=(), symmetric=frozenset())
 
 
 def as_document(sentence: Sentence, *, negative: str | None) -> Document:

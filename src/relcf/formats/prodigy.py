@@ -3,7 +3,8 @@
 from relcf.errors import quoted
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field
-from relcf.formats.spans import TextMention, TextRelation
+from relcf.formats.offsets import TextMention
+from relcf.formats.spans import TextRelation
 from relcf.formats.standoff import annotated_text, located
 from relcf.records import Document, InvalidRecord
 

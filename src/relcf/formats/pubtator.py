@@ -9,7 +9,8 @@ from relcf._support.text import numbered_lines
 from relcf.errors import RelcfError, quoted
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field, RawRecord
-from relcf.formats.spans import TextMention, TextRelation, document_from_spans
+from relcf.formats.offsets import TextMention
+from relcf.formats.spans import TextRelation, document_from_spans
 from relcf.formats.tables import unquoted
 from relcf.records import Document, InvalidRecord
 

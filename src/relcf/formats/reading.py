@@ -4,8 +4,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from math import inf
 from pathlib import Path
 from typing import Any, cast
@@ -13,14 +14,15 @@ from typing import Any, cast
 from relcf._support.files import file_name, matches
 from relcf._support.limits import Limits
 from relcf._support.spool import each, selected
-from relcf._support.text import decode, encoding_doubt, plain_key, plain_lines, read_bytes, unfenced, unpack
+from relcf._support.text import UTF8, decode, encoding_of, plain_key, plain_lines, read_bytes, unfenced, unpack
 from relcf.errors import RelcfError, quoted
 from relcf.formats import bioc, brat, webanno, workbook
 from relcf.formats.checks import check_records
-from relcf.formats.corpus import WHOLE_FILE, Context, Corpus
+from relcf.formats.corpus import Context, Corpus
 from relcf.formats.fields import Field, RawRecord, unread_fields
 from relcf.formats.json_records import is_json, json_records
 from relcf.formats.layouts import ANNOTATION_TOOLS, LAYOUTS, TABLE_LAYOUTS, layout_named, layout_of, records_in
+from relcf.formats.offsets import UnknownUnit, unit_named
 from relcf.formats.pubtator import is_pubtator, pubtator_records
 from relcf.formats.rows import Rows, memory_records, parquet_records
 from relcf.formats.semeval import is_semeval, semeval_records, with_tabs
@@ -40,26 +42,33 @@ def read(
     name: str | None = None,
     layout: str | None = None,
     raise_limits: float = 1,
+    encoding: str | None = None,
+    offsets: str | None = None,
 ) -> Corpus:
     """Read a file, the shards that a pattern such as `train-*.json` names, a brat folder, or rows in memory.
 
     The layout is recognised by content. A source that cannot be read raises `RelcfError`. A record that cannot be read
     is left out, and is an invalid `Problem`. `name` is what messages call the corpus, and `raise_limits` multiplies
-    every limit.
+    every limit. `encoding` and `offsets` are the values of `--encoding` and `--offsets`.
     """
-    limits, layout = Limits(raise_limits), layout and layout_named(layout)
+    layout = layout and layout_named(layout)
+    context = new_context(name or "rows", raise_limits, encoding, offsets)
     if isinstance(source, str | os.PathLike):
         paths = shards(path := Path(source))
-        name = name or file_name(path.resolve() if path.is_dir() else path)
+        context.file = name or file_name(path.resolve() if path.is_dir() else path)
         if layout == "brat" or (not layout and any(map(brat.is_brat, paths))):
-            return read_brat(_brat_files(paths, limits), name=name, limits=limits)
-        parts = ((file_name(shard), read_bytes(shard, limits)) for shard in paths)
-        return read_parts(parts, name=name, layout=layout, limits=limits)
+            return read_brat(_brat_files(paths, context.limits), context)
+        parts = ((file_name(shard), read_bytes(shard, context.limits)) for shard in paths)
+        return read_parts(parts, layout, context)
     if layout in _NO_FIELDS:
         title = LAYOUTS[layout].title
         raise RelcfError(f"{title} is read from a file, not from rows. Give the file's path, or leave out --format.")
-    context = Context(name or "rows", limits, saved_as="rows in memory")
+    context.saved_as = "rows in memory"
     return _corpus(_read_records(memory_records(source, context), layout, context), context)
+
+
+def new_context(name: str, raise_limits: float, encoding: str | None, offsets: str | None) -> Context:
+    return Context(name, Limits(raise_limits), encoding=encoding or UTF8, offsets=offsets and unit_named(offsets))
 
 
 def stored_rows(source: str | os.PathLike[str] | Rows) -> Iterator[Any]:
@@ -93,6 +102,7 @@ def _brat_files(paths: list[Path], limits: Limits) -> dict[str, bytes]:
     found = {file for path in paths if path.is_dir() for file in brat.files_in(path)}
     halves = (path.with_suffix(suffix) for path in paths if not path.is_dir() for suffix in (".ann", ".txt"))
     found.update(filter(Path.is_file, halves))
+    found.update(filter(Path.is_file, {file.with_name(brat.CONFIGURATION) for file in found}))
     root = paths[0] if len(paths) == 1 and paths[0].is_dir() else paths[0].parent
     files, size = {}, 0
     for file in sorted(found, key=_in_counting_order):
@@ -103,17 +113,16 @@ def _brat_files(paths: list[Path], limits: Limits) -> dict[str, bytes]:
     return files
 
 
-def read_brat(files: Mapping[str, bytes], *, name: str, limits: Limits) -> Corpus:
+def read_brat(files: Mapping[str, bytes], context: Context) -> Corpus:
     """Read the named contents of a brat collection's files."""
-    context = Context(name, limits, saved_as=".txt and .ann files")
+    context.saved_as = ".txt and .ann files"
     for file, content in files.items():
         context.digest.update(f"{file} {len(content)} ".encode() + content)
     return _corpus(_read_records(brat.brat_records(files, context), "brat", context), context)
 
 
-def read_parts(parts: Iterable[tuple[str, bytes]], *, name: str, layout: str | None, limits: Limits) -> Corpus:
+def read_parts(parts: Iterable[tuple[str, bytes]], layout: str | None, context: Context) -> Corpus:
     """Read the named contents of one or more files as one corpus. Default ids count through all of them."""
-    context = Context(name, limits)
     return _corpus(_records_of_parts(parts, layout and layout_named(layout), context), context)
 
 
@@ -150,11 +159,12 @@ def _corpus(stream: Iterable[Record], context: Context) -> Corpus:
     if context.layout in ANNOTATION_TOOLS:
         records, kept = _annotated(cast(Sequence[Document], records), context)
         places, pairing = selected(places, kept), selected(pairing, kept)
+    checked = check_records(records, places, context)
     return Corpus(
         context.file,
         context.layout,
         context.digest.hexdigest(),
-        check_records(records, places, context),
+        checked,
         tuple(context.problems),
         context.labels,
         context.saved_as,
@@ -162,6 +172,7 @@ def _corpus(stream: Iterable[Record], context: Context) -> Corpus:
         pairing,
         tuple(context.skipped),
         context.number - len(context.skipped) - len(records),
+        frozenset(context.symmetric),
     )
 
 
@@ -190,11 +201,9 @@ def _open(content: bytes, layout: str | None, context: Context) -> tuple[str | N
     if workbook.is_workbook(unpacked):
         layout, _, raws = _open_text(_sheet(workbook.sheets(unpacked, context), context), layout, context)
         return layout, f"an Excel workbook{gzipped}", raws
-    text, encoding = decode(unpacked, context.file)
-    if doubt := encoding_doubt(text, encoding):
-        context.warn("guessed encoding", doubt, place=WHOLE_FILE)
+    text = decode(unpacked, context.file, context.encoding)
     layout, container, raws = _open_text(unfenced(plain_lines(text)), layout, context)
-    return layout, f"{container} in {encoding}{gzipped}", raws
+    return layout, f"{container} in {encoding_of(unpacked, context.encoding)}{gzipped}", raws
 
 
 def _sheet(sheets: dict[str, str], context: Context) -> str:
@@ -248,23 +257,47 @@ def _read_records(raws: Iterator[RawRecord], layout: str | None, context: Contex
     if not (sample := list(islice(raws, 50))):
         raise RelcfError(f"{context.file} holds no records.")
     context.layout = layout or _recognise(sample, context)
-    for number, raw in enumerate(chain(sample, raws), 1):
+    numbered: Iterator[tuple[int, RawRecord]] = enumerate(chain(sample, raws), 1)
+    while entry := next(numbered, None):
+        number, raw = entry
         context.number += 1
         context.limits.require("records", context.number, context.file)
         context.place = _place(raw, number)
         try:
-            if isinstance(raw.value, InvalidRecord):
-                raise raw.value
-            record = LAYOUTS[context.layout].read(row := Field(raw.value), context)
+            try:
+                record = _read_record(row := Field(raw.value), context)
+            except UnknownUnit as doubt:
+                numbered, later = tee(numbered)
+                context.shown_offsets = _unit_shown_by((raw for _, raw in later), doubt, context)
+                record = _read_record(row, context)
         except InvalidRecord as error:
             context.refuse(error)
             continue
         if record is not None:
             context.require_within(**_sizes(record))
+            if isinstance(record, Document):
+                context.note_symmetric(row)
             context.unread.update(dict.fromkeys(unread_fields(row.value, row.opened), 1))
             context.pairing.add({key: row.value[key] for key in row.value if plain_key(str(key)) in _PAIRING})
             context.places.append(context.place)
             yield record
+
+
+def _read_record(row: Field, context: Context) -> Record | None:
+    if isinstance(row.value, InvalidRecord):
+        raise row.value
+    return LAYOUTS[context.layout].read(row, context)
+
+
+def _unit_shown_by(later: Iterable[RawRecord], doubt: UnknownUnit, context: Context) -> str:
+    """One program wrote the whole file, so a later record can show the unit that this one leaves open."""
+    trial = Context(context.file, context.limits, context.labels, layout=context.layout)
+    for raw in later:
+        with suppress(InvalidRecord, UnknownUnit):
+            _read_record(Field(raw.value), trial)
+        if trial.shown_offsets:
+            return trial.shown_offsets
+    raise RelcfError(f"{context.file}: {context.place}: {doubt}")
 
 
 def _recognise(sample: list[RawRecord], context: Context) -> str:

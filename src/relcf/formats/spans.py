@@ -8,19 +8,9 @@ from relcf.errors import quoted
 from relcf.formats import tokens
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field
+from relcf.formats.offsets import TextMention, recounted, require_name
 from relcf.formats.spelling import respellings
 from relcf.records import Document, InvalidRecord, Mention, Triple
-
-
-class TextMention(NamedTuple):
-    """The characters `start` to `end`, which mention `entity`. `place` is where its file has it, for messages."""
-
-    entity: Hashable
-    start: int
-    end: int
-    type: str = ""
-    name: str = ""
-    place: str = ""
 
 
 class TextRelation(NamedTuple):
@@ -74,7 +64,11 @@ def read_document(row: Field, context: Context) -> Document:
     # A position is a number, which no relation can name, unless positions are all that there is.
     position: type = int if any(given) else str
     ids = [id or position(at) for at, id in enumerate(given)]
-    mentions = [_mention(id, entry, text, context) for id, entry in zip(ids, entries, strict=True)]
+    written = list(map(_mention, ids, entries))
+    mentions = recounted(text, written, context.offsets) if context.offsets else written
+    for mention, as_written in zip(mentions, written, strict=True):
+        require_name(text, mention, context, as_written)
+    mentions = [mention._replace(name="") for mention in mentions]
     relations = [
         TextRelation(r.get("head").key(), r.get("tail").key(), r.get("type", "relation", "label").text(), r.path)
         for r in listed.items(optional=True)
@@ -83,22 +77,11 @@ def read_document(row: Field, context: Context) -> Document:
     return document_from_spans(title, text, mentions, None if listed.missing else relations, context)
 
 
-def _mention(id: Hashable, entry: Field, text: str, context: Context) -> TextMention:
-    start, end, type = entry.get("start").integer(), entry.get("end").integer(), entry.get("type", "label").text("")
-    mention = TextMention(id, start, end, type, place=entry.path)
-    require_name(text, mention._replace(name=entry.get("name", "text").text("")), context)
-    return mention
-
-
-def require_name(text: str, mention: TextMention, context: Context) -> None:
-    """Refuse a span that holds anything but the mention's name. Where there is none, warn if it cuts a word."""
-    _, start, end, _, name, place = mention
-    if name and not tokens.is_same_name(name, text[start:end]):
-        problem = f"the name is {quoted(name)}, but the span holds {quoted(text[start:end])}"
-        raise InvalidRecord(place, f"{problem}. Offsets count characters from 0, and the end is exclusive")
-    span = tokens.trimmed(text, start, end, place)
-    if not name:
-        tokens.compare_name("", text, span, place, context)
+def _mention(id: Hashable, entry: Field) -> TextMention:
+    start, end = (entry.get(edge).integer() for edge in ("start", "end"))
+    return TextMention(
+        id, start, end, entry.get("type", "label").text(""), entry.get("name", "text").text(""), entry.path
+    )
 
 
 def text_and_offsets(document: Document) -> tuple[str, list[list[tokens.Offsets]]]:

@@ -93,6 +93,7 @@ def one_spelling(splits: Mapping[str, Corpus]) -> dict[str, Corpus]:
     declared = [label for corpus in splits.values() for label in corpus.labels or ()]
     relations = respellings(sum((relations for relations, _ in used.values()), Counter()), declared)
     types = respellings(sum((types for _, types in used.values()), Counter()))
+    symmetric = frozenset(relations.get(name, name) for corpus in splits.values() for name in corpus.symmetric)
     agreed = {}
     for split, corpus in splits.items():
         changes = {
@@ -103,5 +104,5 @@ def one_spelling(splits: Mapping[str, Corpus]) -> dict[str, Corpus]:
         }
         problems = tuple(Problem("respelt label", corpus.name, WHOLE_FILE, message) for message in sorted(changes))
         respelt = each(lambda record: respell(record, relations, types), corpus.records)
-        agreed[split] = replace(corpus, records=respelt, problems=corpus.problems + problems)
+        agreed[split] = replace(corpus, records=respelt, problems=corpus.problems + problems, symmetric=symmetric)
     return agreed

@@ -1,57 +1,23 @@
-"""What annotation tools have in common: offsets in the tool's own units, and relations between single mentions."""
+"""What annotation tools have in common: stray spans, and relations between single mentions."""
 
-from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate
-from unicodedata import combining
 
 from relcf.errors import quoted
 from relcf.formats import tokens
 from relcf.formats.corpus import Context
-from relcf.formats.spans import TextMention, TextRelation, document_from_spans, require_name
+from relcf.formats.offsets import TextMention, in_characters, require_name
+from relcf.formats.spans import TextRelation, document_from_spans
 from relcf.records import Document, InvalidRecord, Mention, Triple, join_words
 
-CHARACTERS, UTF16 = "characters", "UTF-16 units"
-# Each way of counting, as the offset of the first character and the width of any character.
-_COUNTINGS: dict[str, tuple[int, Callable[[str], int]]] = {
-    CHARACTERS: (0, len),
-    UTF16: (0, lambda character: 1 + (character > "\uffff")),
-    "CRLF as one character": (0, lambda character: character != "\r"),
-    "UTF-16 units, with CRLF as one": (0, lambda character: (character != "\r") + (character > "\uffff")),
-    "a line end as two characters": (0, lambda character: 1 + (character == "\n")),
-    # Accents, and the vowels and final consonants of Hangul, are characters of their own in decomposed text.
-    "composed characters": (0, lambda character: not (combining(character) or "\u1160" <= character <= "\u11ff")),
-    "a byte-order mark too": (1, len),
-    "UTF-8 bytes": (0, lambda character: len(character.encode())),
-}
 
-
-def located(
-    text: str, mentions: Sequence[TextMention], context: Context, *, usual: str = CHARACTERS
-) -> list[TextMention]:
-    """The mentions with offsets in characters, by the first way of counting that fits them all, or else the most.
-
-    A mention fits where it finds its name. Without names it fits where it cuts no word, which is weaker evidence, so
-    only the commonest ways are tried.
-    """
-    context.require_within(characters=len(text), mentions=len(mentions))
-    readings = {}
-    countings = list(_COUNTINGS)[: None if any(mention.name for mention in mentions) else 4]
-    for counting in dict.fromkeys([usual, *countings]):
-        readings[counting] = found = _recounted(text, mentions, counting)
-        if all(_fits(text, mention) for mention in found):
-            break
-    else:
-        counting = max(readings, key=lambda one: sum(_fits(text, mention) for mention in readings[one]))
-    if readings[counting] != list(mentions):
-        context.warn("offsets recounted", f"its offsets were taken to count {counting}")
-    # Some releases of Label Studio let a span run past the end of the text. Its name shows that nothing is missing.
-    found = [m._replace(end=min(m.end, len(text))) if m.name else m for m in readings[counting]]
-    for mention in found:
+def located(text: str, mentions: Sequence[TextMention], context: Context) -> list[TextMention]:
+    """The mentions with their offsets in characters. One that does not hold its name makes the record invalid."""
+    found = in_characters(text, mentions, context)
+    for written, mention in zip(mentions, found, strict=True):
         if not _is_blank(text, mention):
-            require_name(text, mention, context)
+            require_name(text, mention, context, written)
     return [mention._replace(name="") for mention in found]
 
 
@@ -59,29 +25,6 @@ def _is_blank(text: str, mention: TextMention) -> bool:
     """A stray click leaves a span that is empty, or that holds only spaces."""
     in_range = 0 <= mention.start <= mention.end <= len(text)
     return in_range and not (mention.name + text[mention.start : mention.end]).strip()
-
-
-def _recounted(text: str, mentions: Sequence[TextMention], counting: str) -> list[TextMention]:
-    if counting == CHARACTERS:
-        return list(mentions)
-    first, width = _COUNTINGS[counting]
-    offsets = list(accumulate(map(width, text), initial=first))
-
-    def at(offset: int) -> int:
-        """A character without width goes with the one before it, except that CR goes with its LF."""
-        index = bisect_right(offsets, offset) - (offset <= offsets[-1])
-        return index - (text[index - 1 : index + 1] == "\r\n" and not width("\r"))
-
-    return [mention._replace(start=at(mention.start), end=at(mention.end)) for mention in mentions]
-
-
-def _fits(text: str, mention: TextMention) -> bool:
-    if not 0 <= mention.start < mention.end <= len(text):
-        return False
-    found = text[mention.start : mention.end]
-    if mention.name:
-        return tokens.is_same_name(mention.name, found)
-    return found == found.strip() and not tokens.cuts_a_word(text, mention.start, mention.end)
 
 
 def contiguous(text: str, fragments: Sequence[tokens.Offsets], place: str, context: Context) -> tokens.Offsets | None:

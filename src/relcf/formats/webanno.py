@@ -10,7 +10,8 @@ from relcf._support.text import numbered_lines
 from relcf.errors import RelcfError, quoted
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field, RawRecord
-from relcf.formats.spans import TextMention, TextRelation
+from relcf.formats.offsets import TextMention
+from relcf.formats.spans import TextRelation
 from relcf.formats.standoff import annotated_text
 from relcf.formats.tables import unquoted
 from relcf.records import Document, InvalidRecord

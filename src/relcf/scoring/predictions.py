@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from relcf._support.files import write_whole
+from relcf._support.text import UTF8
 from relcf.dataset.loading import Split
 from relcf.dataset.pairing import semeval_ids, whole_number
 from relcf.errors import RelcfError, get_logger, quoted
@@ -51,12 +52,14 @@ def read_predictions(
     *,
     name: str = "--predictions",
     raise_limits: float = 1,
+    encoding: str | None = None,
+    offsets: str | None = None,
     unknown_as_wrong: bool = False,
 ) -> list[Prediction]:
     """One prediction for each row of `gold`, from a file, a list or a mapping. Those for other rows are refused."""
     documents = gold.task == "documents"
     if isinstance(given, str | PathLike):
-        name, text = str(given), read_text(Path(given), raise_limits=raise_limits)
+        name, text = str(given), read_text(Path(given), encoding=encoding or UTF8, raise_limits=raise_limits)
         _require_runs_rows(Path(given), gold)
         if re.fullmatch(r"\s*(\[\s*\]\s*)?", text):
             given = {}

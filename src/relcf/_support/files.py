@@ -1,7 +1,8 @@
-"""Files: hashing them, the one rule for writing them, and the check of a stored format's version."""
+"""Files: hashing them, the one rule for writing them, and the one reader of what relcf stored as JSON."""
 
 import errno
 import hashlib
+import json
 import os
 import shutil
 import sys
@@ -10,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from relcf.errors import RelcfError
 
@@ -122,6 +124,22 @@ def require_known_version(found: object, newest: int, *, where: str | Path) -> N
         raise RelcfError(f"{where} is damaged: its format version is {found!r}, where a whole number belongs.")
     if found > newest:
         raise RelcfError(f"{where} has format version {found}, and this relcf reads up to {newest}. Upgrade relcf.")
+
+
+@contextmanager
+def stored_json(path: Path, newest: int, remedy: str, *, inside: str | None = None) -> Iterator[Any]:
+    """The content of a JSON file that relcf wrote, with a `format_version` at its top or in the member `inside`.
+
+    A key or a value that the block finds missing or wrong, as pydantic does, means that the file is damaged.
+    """
+    try:
+        content = json.loads(path.read_bytes())
+        require_known_version((content[inside] if inside else content)["format_version"], newest, where=path)
+        yield content
+    except OSError as error:
+        raise RelcfError(f"{error.filename or path} cannot be read: {error.strerror or error}. {remedy}") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise RelcfError(f"{path} is damaged, or relcf did not write it. {remedy}") from error
 
 
 def default_cache_dir() -> Path:

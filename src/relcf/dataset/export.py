@@ -12,7 +12,7 @@ from itertools import chain, compress, zip_longest
 from pathlib import Path
 
 from relcf import formats
-from relcf._support.files import file_sha256, matches, require_known_version, write_errors, write_whole
+from relcf._support.files import file_sha256, matches, stored_json, write_errors, write_whole
 from relcf._support.limits import Limits
 from relcf._support.text import plain_key
 from relcf.dataset.manifest import MANIFEST, Input
@@ -258,9 +258,5 @@ def _write_folder(folder: Path, files: dict[str, bytes]) -> None:
 def _written_before(path: Path) -> dict[str, list[str]]:
     if not path.exists():
         return {}
-    try:
-        stored = json.loads(path.read_bytes())
-        require_known_version(stored["format_version"], 1, where=path)
+    with stored_json(path, 1, "Give --output another folder.") as stored:
         return {name: list(hashes) for name, hashes in stored["files"].items() if Path(name).name == name}
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise RelcfError(f"{path} is damaged. Give --output another folder.") from error

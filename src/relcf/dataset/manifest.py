@@ -1,15 +1,13 @@
 """`manifest.json`: what a built dataset holds and how it was made."""
 
 import hashlib
-import json
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, field_validator
 
-from relcf._support.files import require_known_version
+from relcf._support.files import stored_json
 from relcf.backends.pretrained import ModelId
-from relcf.errors import RelcfError
 from relcf.methods.base import About
 from relcf.methods.registry import method_named
 
@@ -117,11 +115,5 @@ class Manifest(BaseModel, frozen=True):
 
     @classmethod
     def read(cls, path: Path) -> "Manifest":
-        try:
-            content = json.loads(path.read_bytes())
-            require_known_version(content["format_version"], FORMAT_VERSION, where=path)
+        with stored_json(path, FORMAT_VERSION, f"Move it and {CARD} away, then build again.") as content:
             return cls.model_validate(content)
-        except (ValidationError, ValueError, KeyError, TypeError) as error:
-            raise RelcfError(
-                f"{path} is damaged, or relcf did not write it. Move it and {CARD} away, then build again."
-            ) from error

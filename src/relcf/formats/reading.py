@@ -26,8 +26,8 @@ from relcf.formats.offsets import UnknownUnit, unit_named
 from relcf.formats.pubtator import is_pubtator, pubtator_records
 from relcf.formats.rows import Rows, memory_records, parquet_records
 from relcf.formats.semeval import is_semeval, semeval_records, with_tabs
+from relcf.formats.sentence_tables import is_table, read_table
 from relcf.formats.spooling import spooled
-from relcf.formats.tables import is_table, read_table
 from relcf.records import Document, InvalidRecord, Record
 
 _NO_FIELDS = ("pubtator", "brat", "webanno")
@@ -199,7 +199,9 @@ def _open(content: bytes, layout: str | None, context: Context) -> tuple[str | N
     if unpacked.startswith(b"PAR1") and layout not in _NO_FIELDS:
         return layout, f"Parquet{gzipped}", parquet_records(unpacked, context)
     if workbook.is_workbook(unpacked):
-        layout, _, raws = _open_text(_sheet(workbook.sheets(unpacked, context), context), layout, context)
+        layout, _, raws = _open_text(
+            _sheet(workbook.sheets(unpacked, context.file, context.limits), context), layout, context
+        )
         return layout, f"an Excel workbook{gzipped}", raws
     text = decode(unpacked, context.file, context.encoding)
     layout, container, raws = _open_text(unfenced(plain_lines(text)), layout, context)

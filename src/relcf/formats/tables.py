@@ -1,30 +1,24 @@
-"""Records out of CSV and TSV of sentences. R-BERT's files are such tables: label and sentence, no header."""
+"""The one reader of tables: CSV with any usual delimiter, TSV, or a workbook's sheets, as spreadsheets save them."""
 
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterator
-from itertools import chain, islice
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import dropwhile, islice
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
-from relcf._support.text import plain_key
+from relcf._support.limits import Limits
+from relcf._support.text import decode, plain_key, plain_lines, read_bytes, unfenced, unpack
 from relcf.errors import RelcfError, quoted
-from relcf.formats.corpus import WHOLE_FILE, Context
-from relcf.formats.fields import COLUMNS, RawRecord
-from relcf.formats.spelling import WIKIDATA_PROPERTY, uses_semeval_labels
-from relcf.formats.tagged import TAG
-from relcf.records import InvalidRecord
+from relcf.formats import workbook
 
-_DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
-_KNOWN = {plain_key(name): column for column, names in COLUMNS.items() for name in names}
+DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
+SAMPLE = 200
 _QUOTED_CELL = {
     delimiter: re.compile(rf'(?<![^{delimiter}\n]) *("[^"]*(?:""[^"]*)*")[^\S{delimiter}\n]*(?![^{delimiter}\n])')
-    for delimiter in _DELIMITERS
+    for delimiter in DELIMITERS
 }
-_SAMPLE = 200
-_ENTITY_COLUMNS = re.compile(r"^(?=.*\b(head|subject.?entity)\b).*\b(tail|object.?entity)\b", re.I | re.MULTILINE)
-_GLUED_CELL = re.compile(r"^[^\s<]*\w[,;|][\w<\"]|[.!?>][,;|][^\s<]*[\w)]$")
 
 
 class Line(NamedTuple):
@@ -35,28 +29,116 @@ class Line(NamedTuple):
     written: list[str]
 
 
-def is_table(text: str) -> bool:
-    """Whether there are tagged sentences, or a header with columns for the two entities."""
-    return bool(TAG.search(text, 0, 2**20) or _ENTITY_COLUMNS.search(text, 0, 2**12))
+class Table(NamedTuple):
+    """The text of a table, and what messages call its file."""
+
+    text: str
+    file: str
+
+    def delimiter(self, fit: Callable[[list[Line], str], Any]) -> str:
+        """The delimiter under which `fit` rates the first rows highest. A tab wins a tie."""
+        start = self._replace(text=self.text[: 2**16])
+        return max(DELIMITERS, key=lambda one: fit(list(islice(start.lines(one, strict=False), SAMPLE)), one))
+
+    def lines(self, delimiter: str, *, strict: bool = True) -> Iterator[Line]:
+        bare = delimiter == "\t" and _has_bare_quotes(self.text)
+        quoting: Literal[0, 3] = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
+        # `csv` refuses a space after a closing quote.
+        text = self.text if bare else _QUOTED_CELL[delimiter].sub(r"\1", self.text)
+        csv.field_size_limit(2**31 - 1)  # Our own limit applies instead, and can be raised.
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, strict=strict)
+        number = 1
+        try:
+            for row in reader:
+                cells = [cell.strip() for cell in row]
+                while cells and not cells[-1]:
+                    cells.pop()
+                if cells:
+                    yield Line(number, cells, row)
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise RelcfError(
+                f"{self.file}: line {number}: a quoted cell does not end where it should ({error}). "
+                'Close the quote, and write each quote inside the cell as "".'
+            ) from error
+
+    def rows(
+        self, required: Sequence[str], synonyms: Mapping[str, Sequence[str]] = {}
+    ) -> list[tuple[int, dict[str, str]]] | None:
+        """Each row's line and its cells by column, or None if no header has the `required` columns.
+
+        A column is called as in `required` or `synonyms`, or else by its heading in lower case. What stands above the
+        header is a title, and tables that were joined repeat their header.
+        """
+        known = {
+            plain_key(name): column for column in (*required, *synonyms) for name in (column, *synonyms.get(column, ()))
+        }
+
+        def header_in(line: Line) -> list[str]:
+            columns = [known.get(plain_key(cell), cell.strip().lower()) for cell in line.written]
+            return columns if set(required) <= set(columns) else []
+
+        delimiter = self.delimiter(lambda sample, _: any(map(header_in, sample)))
+        if not any(map(header_in, islice(self.lines(delimiter, strict=False), SAMPLE))):
+            return None
+        rows = []
+        header: list[str] = []
+        for line in dropwhile(lambda line: not header_in(line), self.lines(delimiter)):
+            where = f"{self.file}: line {line.number}"
+            if columns := header_in(line):
+                header = columns
+                if repeated := [name for name in known.values() if header.count(name) > 1]:
+                    raise RelcfError(f"{where}: two columns have one name, {quoted(repeated[0])}. Keep one of them.")
+            elif len(line.cells) > len(header):
+                raise RelcfError(
+                    f"{where} has {len(line.cells)} cells under {len(header)} columns: {quoted(line.cells)}. Quote "
+                    f"each cell that holds a {DELIMITERS[delimiter]}, and give each column a heading."
+                )
+            else:
+                rows.append((line.number, dict.fromkeys(header, "") | dict(zip(header, line.cells, strict=False))))
+        return rows
+
+    def pairs(self, remedy: str) -> list[Line]:
+        """The rows of a table of two columns, which need not have a header. Shorter rows above them are a title."""
+
+        def fit(sample: list[Line], delimiter: str) -> tuple[int, int]:
+            """A first cell holds no delimiter, but a second may hold a comma."""
+            firsts = [line.cells[0] for line in sample if len(line.cells) == 2]
+            return sum(not DELIMITERS.keys() & set(first) for first in firsts), len(firsts)
+
+        lines = list(self.lines(self.delimiter(fit)))
+        rows = list(dropwhile(lambda line: len(line.cells) < 2, lines)) or lines
+        for number, cells, _ in rows:
+            if len(cells) != 2:
+                raise RelcfError(
+                    f"{self.file}: line {number} should have 2 cells, and has {len(cells)}: {quoted(cells)}. {remedy}"
+                )
+        return rows
 
 
-def read_table(text: str, context: Context) -> tuple[str | None, str, Iterator[RawRecord]]:
-    """The layout, unless it is for the columns to tell, the container's name, and the records."""
-    delimiter = _delimiter(text, context)
-    lines = _lines(text, delimiter, context, strict=True)
-    sample = list(islice(lines, _SAMPLE))
-    header = _header(sample)
-    if header is None:
-        start, columns = _infer_columns(sample, context)
-    else:
-        start, columns = header + 1, _named_columns(sample[header], context)
-    for number, cells, _ in sample[: start if header is None else header]:
-        context.warn("skipped line", f"{quoted(' '.join(cells))} stands above the table", place=f"line {number}")
-    is_rbert = header is None and delimiter == "\t" and columns == ["relation", "sentence"]
-    model = sample[start if header is None else header :]
-    records = _records(chain(sample[start:], lines), columns, model, _DELIMITERS[delimiter], context)
-    layout = "rbert" if is_rbert else "tagged" if TAG.search(text, 0, 2**20) else None
-    return layout, f"a {_DELIMITERS[delimiter]}-separated table", records
+def tables_in(
+    source: Path | bytes, file: str = "", encoding: str | None = None, raise_limits: float = 1
+) -> list[Table]:
+    """The one table of a text file, or each sheet of a workbook. Bytes need the name of their `file`."""
+    limits = Limits(raise_limits)
+    file = file or str(source)
+    content = unpack(read_bytes(source, limits) if isinstance(source, Path) else source, file, limits)
+    if workbook.is_workbook(content):
+        return [Table(text, file) for text in workbook.sheets(content, file, limits).values()] or [Table("", file)]
+    return [Table(unfenced(plain_lines(decode(content, file, encoding))), file)]
+
+
+def read_columns(
+    tables: Sequence[Table], required: Sequence[str], synonyms: Mapping[str, Sequence[str]] = {}
+) -> list[tuple[int, dict[str, str]]]:
+    """The rows of each of the tables that has the `required` columns. One must have them."""
+    if not (found := [rows for table in tables if (rows := table.rows(required, synonyms)) is not None]):
+        text, file = tables[0]
+        names = " and ".join(f"`{column}`" for column in required)
+        raise RelcfError(
+            f"{file} has no columns named {names}. It begins {quoted(text.lstrip()[:60])}, and needs a header."
+        )
+    return [row for rows in found for row in rows]
 
 
 def unquoted(text: str) -> str:
@@ -69,133 +151,3 @@ def unquoted(text: str) -> str:
 def _has_bare_quotes(text: str) -> bool:
     """A TSV that a program wrote has bare quotes in its text. One that a spreadsheet wrote has none."""
     return '"' in _QUOTED_CELL["\t"].sub("", text)
-
-
-def _lines(text: str, delimiter: str, context: Context, *, strict: bool) -> Iterator[Line]:
-    bare = delimiter == "\t" and _has_bare_quotes(text)
-    quoting: Literal[0, 3] = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
-    if not bare:
-        text = _QUOTED_CELL[delimiter].sub(r"\1", text)  # `csv` refuses a space after a closing quote.
-    csv.field_size_limit(2**31 - 1)  # Our own limit applies instead, and can be raised.
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, strict=strict)
-    number = 1
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield Line(number, cells, row)
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise RelcfError(
-            f"{context.file}: line {number}: a quoted cell does not end where it should ({error}). "
-            'Close the quote, and write each quote inside the cell as "".'
-        ) from error
-
-
-def _delimiter(text: str, context: Context) -> str:
-    """The one that gives a header, or else the one that gives the most rows of one width with the tags in one cell."""
-    start = text[: 2**16]
-
-    def fit(delimiter: str) -> tuple[int, float]:
-        sample = list(islice(_lines(start, delimiter, context, strict=False), _SAMPLE))
-        header = _header(sample)
-        named = 0 if header is None else sum(plain_key(cell) in _KNOWN for cell in sample[header].cells)
-        widths = Counter(len(cells) for _, cells, _ in sample if len(cells) > 1 and len(_tagged(cells)) == 1)
-        share = max(widths.values(), default=0) / max(1, sum(bool(_tagged(line.cells)) for line in sample))
-        # Text seldom holds a tab but often a comma, so a comma must part nearly every row alike.
-        return named, 2 * share if delimiter == "\t" else share * (share >= 0.8)
-
-    return max(_DELIMITERS, key=fit)
-
-
-def _header(sample: list[Line]) -> int | None:
-    """The last row above the tagged sentences that names a sentence column. Without tags, it is the first."""
-    first = next((i for i, line in enumerate(sample) if _tagged(line.cells)), len(sample))
-    named = [i for i, line in enumerate(sample[:first]) if "sentence" in map(_column, line.cells)]
-    return named[-1 if first < len(sample) else 0] if named else None
-
-
-def _named_columns(header: Line, context: Context) -> list[str]:
-    number, columns, _ = header
-    for key, count in Counter(map(plain_key, columns)).items():
-        if count > 1 and key in _KNOWN:
-            raise RelcfError(f"{context.file}: line {number}: {count} columns are named {key!r}. Keep one of them.")
-    return columns
-
-
-def _infer_columns(sample: list[Line], context: Context) -> tuple[int, list[str]]:
-    """Where a table without a header starts, and what its columns hold."""
-    remedy = "Give the table a header that names its columns `sentence`, `relation` and, if it has one, `id`."
-    shapes = Counter((len(cells), _tagged(cells)[0]) for _, cells, _ in sample if _tagged(cells))
-    if not shapes:
-        raise RelcfError(f"{context.file} has no sentence with <e1> and <e2> tags in its first {_SAMPLE} rows.")
-    [((width, at), _)] = shapes.most_common(1)
-    start = next(i for i, (_, cells, _) in enumerate(sample) if len(cells) == width > 1 or _tagged(cells))
-    number, first, _ = sample[start]
-    if not _tagged(first) and len(first[at].split()) < 3:
-        raise RelcfError(f"{context.file}: line {number}: no column in {quoted(first)} is the sentence's. {remedy}")
-    rows = [cells for _, cells, _ in sample[start:] if len(cells) == width]
-    columns = ["sentence" if i == at else _role([cells[i] for cells in rows]) for i in range(width)]
-    if len(set(columns)) < width or (width == 2 and at == 0 and not all(len(row[1].split()) < 6 for row in rows)):
-        raise RelcfError(f"{context.file} has no header, and what its {width} columns hold is not clear. {remedy}")
-    if doubt := _doubt(rows, columns):
-        context.warn("guessed columns", f"{doubt}. {remedy.removesuffix('.')}", place=WHOLE_FILE)
-    return start, columns
-
-
-def _doubt(rows: list[list[str]], columns: list[str]) -> str:
-    if len(rows) > 2 and "relation" in columns and "id" not in columns:
-        labels = [row[columns.index("relation")] for row in rows]
-        if len(set(labels)) == len(labels) and not uses_semeval_labels(Counter(labels)):
-            return f"{quoted(labels[0])} was read as a label, but no two rows share one, so it may be an id"
-    glued = [row[0] for row in rows if len(columns) == 1 and _GLUED_CELL.search(row[0])]
-    if 2 * len(glued) > len(rows):
-        return f"{quoted(glued[0])} was read as one sentence. If it holds a label too, quote each cell"
-    return ""
-
-
-def _role(cells: list[str]) -> str:
-    if not any(cells):
-        return ""
-    numbers = {cell for cell in cells if cell[-1:].isdecimal() and not WIKIDATA_PROPERTY.fullmatch(cell)}
-    return "id" if 4 * len(numbers) >= 3 * len(cells) or len(set(cells)) == len(cells) >= 50 else "relation"
-
-
-def _records(
-    lines: Iterator[Line], columns: list[str], sample: list[Line], delimiter: str, context: Context
-) -> Iterator[RawRecord]:
-    """The rows, compared with `sample`, which starts at the header if there is one.
-
-    An unquoted comma pushes the end of the sentence into the next column, and a missing or spare last cell hides that.
-    """
-    has_spare = delimiter != "tab" and _column(columns[-1]) not in ("sentence", "relation")
-    width = max(len(sample[0].written), min((len(line.written) for line in sample[1:]), default=0))
-    after = next(i for i, name in enumerate(columns, 1) if _column(name) == "sentence")
-    is_padded = 2 * sum(_is_spaced(line, after) for line in sample) > len(sample)
-    remedy = f"Quote each cell that holds a {delimiter}"
-    for line in lines:
-        number, cells, written = line
-        if len(cells) > len(columns) or (has_spare and len(written) > width):
-            problem = f"{len(written)} cells stand under {len(columns)} columns. {remedy}"
-            yield RawRecord(InvalidRecord("", problem), number)
-        elif cells != columns:  # Tables that were joined repeat their header.
-            if delimiter != "tab" and len(cells) > after:
-                is_prose = _column(columns[after]) == "relation" and re.search(r"\s.*[.!?]$", written[after][-99:])
-                if is_prose or (_is_spaced(line, after) and not is_padded):
-                    message = f"{quoted(cells[after])} was read as a cell, but may be the end of the sentence. {remedy}"
-                    context.warn("guessed columns", message, place=f"line {number}")
-            yield RawRecord(dict(zip(columns, cells, strict=False)), number)
-
-
-def _is_spaced(line: Line, cell: int) -> bool:
-    return cell < len(line.written) and line.written[cell].startswith(" ")
-
-
-def _column(name: str) -> str | None:
-    return _KNOWN.get(plain_key(name))
-
-
-def _tagged(cells: list[str]) -> list[int]:
-    return [i for i, cell in enumerate(cells) if TAG.search(cell)]

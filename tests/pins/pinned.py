@@ -1,4 +1,4 @@
-"""What the pins and the script that wrote their fixtures have in common. It uses only the public API."""
+"""What the pins and the scripts that wrote their fixtures have in common. It uses only the public API."""
 
 import json
 import runpy
@@ -15,7 +15,9 @@ import pytest
 
 import relcf
 
+ROOT = Path(__file__).parents[2]
 FIXTURES = Path(__file__).parent / "fixtures"
+INPUTS = Path(__file__).parent / "inputs"
 REPO = "pins/sentences"
 TEST_FILES = {"documents": "source/test.jsonl", "sentences": "source/test.txt"}
 _RATES = {"recipe": "small", "config": "mixed", "accumulation": 1, "encoder_rate": 3e-3, "head_rate": 2e-2}
@@ -23,6 +25,28 @@ RUNS = {
     "documents": ("paper", _RATES | {"model": "atlop", "epochs": 12, "batch_size": 8, "eval_every": 12}),
     "sentences": ("pspc", _RATES | {"epochs": 60, "batch_size": 64, "eval_every": 30, "encoder_rate": 2e-2}),
 }
+
+# What 309b56f wrote, from the same source files and encoder.
+LATER = FIXTURES / "309b56f"
+_DOCUMENTS = RUNS["documents"][1] | {"config": None, "epochs": 40, "eval_every": 40}
+LATER_RUNS = {
+    "factual": ("documents", _DOCUMENTS),
+    "paired": ("documents", _DOCUMENTS | {"paired": True}),
+    "masked": ("documents", _DOCUMENTS | {"mask_entities": True}),
+    "sentences": ("sentences", RUNS["sentences"][1] | {"paired": True, "epochs": 30}),
+}
+COMPARISONS = {"compared-runs": ("factual", "paired"), "compared-audits": ("audit-function", "audit-run")}
+EXPORTS = {
+    "brat": "brat",
+    "docred": "docred.json",
+    "spans": "spans.jsonl",
+    "label-studio": "label-studio.json",
+    "semeval": "semeval.txt",
+    "tacred": "tacred.json",
+    "opennre": "opennre.jsonl",
+    "rbert": "rbert.tsv",
+}
+GUIDES = ("audit", "datasets", "formats", "publishing", "python", "report", "scoring", "training", "your-own-corpus")
 
 
 def read_json(path):
@@ -34,7 +58,7 @@ def copy_fixtures(folder):
 
 
 def stored_rows(folder):
-    """Each config's and split's rows, read from a first-release folder without relcf."""
+    """Each config's and split's rows, read from a stored folder without relcf."""
     return {
         (config, split): [row for name in files for row in pq.read_table(folder / name).to_pylist()]
         for config, splits in read_json(folder / "manifest.json")["configs"].items()
@@ -46,6 +70,28 @@ def train(fixtures, task, output_dir, **options):
     dataset, settings = RUNS[task]
     encoder = str(fixtures / "encoder")
     return relcf.train(fixtures / dataset, output_dir=fixtures / output_dir, encoder=encoder, **settings | options)
+
+
+def train_later(fixtures, name, output_dir, **options):
+    task, settings = LATER_RUNS[name]
+    dataset = fixtures / ("309b56f/documents" if task == "documents" else "pspc")
+    return relcf.train(dataset, output_dir=output_dir, encoder=str(fixtures / "encoder"), **settings | options)
+
+
+def extract(example):
+    """Guesses every relation between names that start with early letters, so new names change its answers."""
+    names = [name for name in example.entities if name < "P"]
+    return [(head, relation, tail) for head in names[:2] for tail in names[1:3] for relation in example.relations]
+
+
+def corrected(sentence):
+    return f"Today, {sentence}"
+
+
+def counts(path):
+    """What `relcf check` finds in a file."""
+    (found,) = relcf.check(path).inputs
+    return {"rows": found.rows, "counts": dict(found.counts)}
 
 
 def score(fixtures, task):

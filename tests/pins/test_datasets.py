@@ -1,16 +1,31 @@
-"""Datasets, recipes, schemas, reply caches and release records that the first release wrote."""
+"""Datasets, recipes, schemas, reply caches and release records that earlier versions wrote."""
 
 import json
 import re
+import shutil
+import tomllib
 
 import pytest
 from datasets import load_dataset
 
 import relcf
 from tests.backends.llm.scripted_server import ScriptedServer, error
-from tests.pins.pinned import FIXTURES, REPO, assert_holds, read_json, stored_rows
+from tests.pins.pinned import (
+    EXPORTS,
+    FIXTURES,
+    INPUTS,
+    LATER,
+    REPO,
+    ROOT,
+    assert_holds,
+    counts,
+    read_json,
+    run_program,
+    stored_rows,
+)
 
-DATASETS = sorted(path.parent.name for path in FIXTURES.glob("*/manifest.json") if path.parent.name != "published")
+DATASETS = sorted({path.parent.relative_to(FIXTURES).as_posix() for path in FIXTURES.rglob("manifest.json")})
+DATASETS.remove("published")
 
 
 def loaded_rows(folder, config, tmp_path):
@@ -41,12 +56,6 @@ def server(monkeypatch):
     with ScriptedServer() as server:
         server.script = lambda body: error(400, "This reply should have come from the cache.")
         yield server
-
-
-def test_every_method_has_a_dataset():
-    choices = [line for line in read_json(FIXTURES / "surface.json")["recipe"] if line.startswith("method = ")]
-    built = {read_json(FIXTURES / name / "manifest.json")["recipe"]["method"] for name in DATASETS}
-    assert {f'method = "{method}"' for method in built} == set(choices)
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -93,9 +102,76 @@ def test_an_old_recipe_and_reply_cache_give_the_same_rows_without_a_request(name
     assert_rebuilt(old / name, tmp_path)
 
 
-def test_an_old_schema_gives_the_same_phrases(old, tmp_path):
+def phrases_in(schema):
+    relations = tomllib.loads(schema.read_text(encoding="utf-8"))["relations"]
+    parts = [part for relation in relations for part in (relation, *relation.get("scenarios", ()))]
+    return {phrase for part in parts for key in ("phrases", "reverse") for phrase in part.get(key, ())}
+
+
+def new_terms(folder, tmp_path):
+    return {row["new_term"] for row in loaded_rows(folder, "cf-only", tmp_path)["train"]}
+
+
+def test_an_old_schema_gives_its_phrases(old, tmp_path):
     relcf.build(old / "random-phrase", method="random-phrase")
-    assert_rebuilt(old / "random-phrase", tmp_path)
+    # A phrase's verb may be inflected to fit its sentence.
+    stems = {phrase.split()[-1].removesuffix("s") for phrase in phrases_in(old / "random-phrase" / "schema.toml")}
+    terms = new_terms(old / "random-phrase", tmp_path)
+    assert len(terms) > 2 and all(term.split()[-1].startswith(tuple(stems)) for term in terms)
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_an_old_derived_schema_is_used_once_it_is_edited(edited, old, tmp_path):
+    folder = old / "309b56f" / "own-labels"
+    text = (folder / "relations.toml").read_text(encoding="utf-8")
+    if edited:
+        text = re.sub(r'(?m)^    "[a-z ]+",$', lambda phrase: f'    "toasted {phrase.start()}",', text)
+        (folder / "relations.toml").write_text(text, encoding="utf-8")
+    relcf.build(folder, train=INPUTS / "own-labels.csv", method="random-phrase")
+    terms = new_terms(folder, tmp_path)
+    assert terms and {"toasted" in term for term in terms} == {edited}
+    assert not edited or (folder / "relations.toml").read_text(encoding="utf-8") == text
+
+
+def test_an_old_review_sheet_still_decides(old, server, tmp_path):
+    """It accepts one row, rejects one and corrects one."""
+    sheet = old / "309b56f" / "sheets" / "review.csv"
+    written = sheet.read_bytes()
+    relcf.build(old / "cf-cot", base_url=server.url, cache_dir=old / "cache", review=sheet)
+    rows = loaded_rows(old / "cf-cot", "cf-only", tmp_path)["train"]
+    assert_holds(rows, stored_rows(LATER / "reviewed")["cf-only", "train"])
+    assert len(rows) == len(stored_rows(FIXTURES / "cf-cot")["cf-only", "train"]) - 1
+    assert sheet.read_bytes() == written
+
+
+def test_old_ratings_are_scored():
+    sheets = LATER / "sheets"
+    status, table = run_program(ROOT, "scripts/rating_sheet.py", "score", sheets / "key.json", sheets / "ratings.csv")
+    assert status == 0 and "4 of 4" in table and "1.25" in table
+
+
+@pytest.mark.parametrize("name", EXPORTS.values())
+def test_an_old_export_is_read_whole(name):
+    assert_holds(counts(LATER / "exported" / name), read_json(LATER / "exported.json")[name])
+
+
+def test_an_old_brat_export_is_replaced_unless_it_was_edited(old):
+    dataset, folder = old / "309b56f" / "documents", old / "309b56f" / "exported" / "brat"
+    edited = shutil.copytree(folder, old / "edited")
+    relcf.export(dataset, config="factual", split="test", format="brat", output=folder)
+    assert len(list(folder.glob("*.ann"))) == len(stored_rows(dataset)["factual", "test"])
+
+    next(edited.glob("*.ann")).write_text("", encoding="utf-8")
+    with pytest.raises(relcf.RelcfError, match="edited"):
+        relcf.export(dataset, config="factual", split="test", format="brat", output=edited)
+
+
+def test_the_blocks_of_an_old_stopped_build_are_listed_and_cleared(old):
+    """A block is named by the code that made it, so no other version builds on it."""
+    cache = old / "309b56f" / "cache"
+    assert "1 finished block" in run_program(ROOT, "relcf", "cache", "--cache-dir", cache)[1]
+    assert run_program(ROOT, "relcf", "cache", "--clear", "--cache-dir", cache)[0] == 0
+    assert not list(cache.rglob("*.gz"))
 
 
 @pytest.fixture

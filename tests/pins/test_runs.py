@@ -1,22 +1,38 @@
-"""Run folders and saved models that the first release wrote."""
+"""Run folders and saved models that earlier versions wrote."""
+
+from unittest.mock import patch
 
 import pytest
 
 import relcf
 from relcf.models import from_pretrained
+from relcf.models.config import PairHead
+from relcf.training.recipes import _RECIPES
 from tests.pins import pinned
-from tests.pins.pinned import FIXTURES, RUNS, assert_holds, read_json
+from tests.pins.pinned import FIXTURES, LATER_RUNS, RUNS, assert_holds, read_json
 
-PREDICTIONS = read_json(FIXTURES / "predictions.json")
+PREDICTIONS = {
+    (path.parent / run).relative_to(FIXTURES).as_posix(): predictions
+    for path in sorted(FIXTURES.rglob("predictions.json"))
+    for run, predictions in read_json(path).items()
+}
 
 
-def recorded(task):
-    """The finished run's scores and its account of the training, without prose and version numbers."""
-    scores = read_json(FIXTURES / f"finished-{task}" / "metrics.json")
+def recorded(run):
+    """A finished run's scores and its account of the training, without prose and version numbers."""
+    scores = read_json(FIXTURES / run / "metrics.json")
     training = scores.pop("training")
     del scores["format_version"], scores["metric"], scores["counterfactual"]["metric"]
     del training["format_version"], training["libraries"], training["device"]
     return scores, training
+
+
+def mark_history(run):
+    """Change a checkpoint's first loss. Training from the start would end the same way, but without this mark."""
+    state = run / "checkpoint" / "state.json"
+    first_loss = read_json(state)["history"][0]["loss"]
+    state.write_text(state.read_text(encoding="utf-8").replace(repr(first_loss), "1234.5", 1), encoding="utf-8")
+    return read_json(state)["history"]
 
 
 @pytest.mark.parametrize("run", PREDICTIONS)
@@ -29,7 +45,7 @@ def test_an_old_model_gives_the_same_predictions_and_so_does_its_copy(run, old):
 
 @pytest.mark.parametrize("task", RUNS)
 def test_old_predictions_get_the_same_scores(task, old):
-    assert_holds(pinned.score(old, task), recorded(task)[0])
+    assert_holds(pinned.score(old, task), recorded(f"finished-{task}")[0])
 
 
 @pytest.mark.parametrize("task", RUNS)
@@ -37,7 +53,7 @@ def test_resuming_a_finished_run_returns_its_scores_and_trains_nothing(task, old
     weights = old / f"finished-{task}" / "model" / "head.safetensors"
     written = weights.stat().st_mtime_ns
     run = pinned.train(old, task, f"finished-{task}", resume=True)
-    assert_holds([run.scores, run.training], list(recorded(task)))
+    assert_holds([run.scores, run.training], list(recorded(f"finished-{task}")))
     assert weights.stat().st_mtime_ns == written
     with pytest.raises(relcf.RelcfError, match="seed"):
         pinned.train(old, task, f"finished-{task}", resume=True, seed=1)
@@ -45,12 +61,8 @@ def test_resuming_a_finished_run_returns_its_scores_and_trains_nothing(task, old
 
 @pytest.mark.parametrize("task", RUNS)
 def test_a_stopped_run_ends_as_the_finished_one(task, old):
-    # Training from the start would end the same way, but would not keep this mark.
-    state, mark = old / f"stopped-{task}" / "checkpoint" / "state.json", 1234.5
-    first_loss = read_json(state)["history"][0]["loss"]
-    state.write_text(state.read_text(encoding="utf-8").replace(repr(first_loss), repr(mark), 1), encoding="utf-8")
-    scores, training = recorded(task)
-    training["history"][0]["loss"] = mark
+    scores, training = recorded(f"finished-{task}")
+    training["history"][0]["loss"] = mark_history(old / f"stopped-{task}")[0]["loss"]
     if task == "sentences":
         del training["history"][-1]["loss"]  # R-BERT's head has dropout, whose masks differ between CPUs.
 
@@ -58,3 +70,19 @@ def test_a_stopped_run_ends_as_the_finished_one(task, old):
     assert_holds([run.scores, run.training], [scores, training])
     assert_holds(read_json(run.folder / "metrics.json"), scores | {"training": training})
     assert pinned.predict(old, task, f"stopped-{task}") == PREDICTIONS[f"finished-{task}"]
+
+
+@pytest.mark.parametrize("name", LATER_RUNS)
+def test_resuming_a_finished_run_of_309b56f_returns_its_scores(name, old):
+    scores, training = recorded(f"309b56f/{name}")
+    with patch.dict(_RECIPES["small", "atlop"], head=PairHead(**training["settings"]["head"])):  # It was narrowed.
+        run = pinned.train_later(old, name, old / "309b56f" / name, resume=True)
+    assert_holds([run.scores, run.training], [scores, training])
+
+
+def test_a_stopped_paired_run_takes_only_its_last_step(old):
+    history = mark_history(old / "309b56f" / "stopped")
+    run = pinned.train_later(old, "sentences", old / "309b56f" / "stopped", resume=True)
+    assert_holds(run.training.history[:-1], history)
+    assert run.training.steps == history[-1]["step"] + 1
+    assert pinned.predict(old, "sentences", run.folder) == PREDICTIONS["309b56f/sentences"]

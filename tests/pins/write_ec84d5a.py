@@ -1,10 +1,9 @@
-"""Write fixtures/ with the first release. README.md has the command.
+"""Write the top of fixtures/ with ec84d5a. README.md has the command.
 
 This runs against ec84d5a and nothing else, so the internal names in it are that commit's: do not rename them.
 """
 
 import dataclasses
-import inspect
 import json
 import re
 import shutil
@@ -15,24 +14,21 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Literal, get_args, get_origin
 from unittest.mock import patch
 
 import pydantic
 import pytest
 import torch
 import transformers
-import typer
 
 import relcf
 from tests.backends.llm.scripted_server import ScriptedServer, completion, last_message
 from tests.hub import pointing
 from tests.pins import pinned
-from tests.pins.pinned import FIXTURES, REPO, RUNS
+from tests.pins.pinned import FIXTURES, INPUTS, REPO, RUNS
 
 RELEASE = Path(relcf.__file__).parents[2]
 SAMPLE = RELEASE / "src" / "relcf" / "sample"
-INPUTS = Path(__file__).parent / "inputs"
 SOURCE = FIXTURES / "source"
 TERMS = {"cause-effect": "brings about", "content-container": "is kept in"}
 
@@ -199,42 +195,6 @@ def published():
                 (FIXTURES / "published" / name).write_bytes(content)
 
 
-def arguments_of(function):
-    arguments = {}
-    for position, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
-        if parameter.kind is parameter.VAR_KEYWORD:
-            (options,) = get_args(parameter.annotation)
-            arguments |= {option: {"kind": "KEYWORD_ONLY", "default": None} for option in options.__annotations__}
-            continue
-        arguments[name] = {"kind": parameter.kind.name}
-        if parameter.kind is not parameter.KEYWORD_ONLY:
-            arguments[name]["position"] = position
-        if parameter.default is not parameter.empty:
-            arguments[name]["default"] = parameter.default
-    return arguments
-
-
-def commands_of(program):
-    """Each command line's flags. One that takes a value is written with one."""
-    apps = []
-    with patch.object(typer.Typer, "__call__", lambda app, args=None: apps.append((app, args))):
-        pinned.run_program(RELEASE, program)
-    ((app, arguments),) = apps
-    top = typer.main.get_command(app)
-    if arguments:  # A builder is one command of `relcf`.
-        top = top.commands[arguments[0]]
-    commands = {f"{program} {name}": command for name, command in getattr(top, "commands", {}).items()}
-    return {
-        line: [
-            flag if option.is_flag else f"{flag}=1"
-            for option in command.params
-            if option.param_type_name == "option"
-            for flag in (*option.opts, *option.secondary_opts)
-        ]
-        for line, command in (commands or {program: top}).items()
-    }
-
-
 def paths_in(value, path):
     """The attributes and keys under `value`. A `*` stands for a list's items, or for keys that depend on the data."""
     if isinstance(value, list | tuple):
@@ -256,43 +216,10 @@ def paths_in(value, path):
     return {below for name, member in members for below in paths_in(member, f"{path}.{name}")} or {path}
 
 
-def recipe_lines(model, prefix=""):
-    """A line of TOML for each key of a recipe, and for each of its choices."""
-    examples = {"sample": False, "format": "semeval", "relations": "semeval", "license": "mit", "language": "en"}
-    for name, field in model.model_fields.items():
-        kinds = (field.annotation, *get_args(field.annotation))
-        choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
-        if hasattr(field.annotation, "model_fields"):
-            yield from recipe_lines(field.annotation, f"{name}.")
-        elif name == "guards":
-            yield from (f"{prefix}guards.{guard} = true" for guard in choices)
-        elif choices:
-            yield from (f"{prefix}{name} = {json.dumps(choice)}" for choice in choices)
-        else:
-            example = examples.get(name, "absent" if str in kinds or Path in kinds else 1)
-            yield f"{prefix}{name} = {json.dumps(example if field.default is None else field.default)}"
-
-
-def surface():
-    functions = {f"relcf.{name}": getattr(relcf, name) for name in relcf.__all__ if name != "RelcfError"}
-    functions["relcf.models.from_pretrained"] = internal("models").from_pretrained
-    scripts = sorted(path for path in (RELEASE / "scripts").glob("*.py") if "__main__" in path.read_text("utf-8"))
-    with_flags = [f"scripts.{path.stem}" for path in scripts if "typer.Typer" in path.read_text("utf-8")]
-    programs = ["relcf", "train.py", "builders/covered.py", "builders/pspc.py", "scripts.benchmark", *with_flags]
-    commands = {line: flags for program in programs for line, flags in commands_of(program).items()}
+def results():
     with tempfile.TemporaryDirectory() as scratch, stand_in_hub():
-        results = pinned.results(RELEASE, pinned.copy_fixtures(Path(scratch)))
-    write_json(
-        "surface.json",
-        {
-            "names": relcf.__all__,
-            "arguments": {name: arguments_of(function) for name, function in functions.items()},
-            "scripts": [f"scripts/{path.name}" for path in scripts],
-            "commands": commands,
-            "results": {name: sorted(paths_in(result, "")) for name, result in results.items()},
-            "recipe": list(recipe_lines(internal("recipe").Recipe)),
-        },
-    )
+        found = pinned.results(RELEASE, pinned.copy_fixtures(Path(scratch)))
+    write_json("results.json", {name: sorted(paths_in(result, "")) for name, result in found.items()})
 
 
 def metric():
@@ -302,7 +229,7 @@ def metric():
     write_json("metric.json", figures)
 
 
-STEPS = (source, covered, pspc, schema_phrases, encoder, other_methods, runs, published, surface, metric)
+STEPS = (source, covered, pspc, schema_phrases, encoder, other_methods, runs, published, results, metric)
 
 if __name__ == "__main__":
     for step in STEPS:

@@ -10,9 +10,13 @@ def request(text):
     return Request(({"role": "user", "content": text},), {"answer": ()}, expected_tokens=20)
 
 
-def ask_server(server, cache, texts, **options):
+def served(server, cache, **options):
     settings = ModelSettings(**{"model": "scripted", "base_url": server.url, "poll_seconds": 0.001} | options)
-    return chat_model(settings, cache).ask(list(map(request, texts)), "Asking")
+    return chat_model(settings, cache)
+
+
+def ask_server(server, cache, texts, **options):
+    return served(server, cache, **options).ask(list(map(request, texts)), "Asking")
 
 
 def texts(replies):

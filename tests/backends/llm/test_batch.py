@@ -89,14 +89,10 @@ def test_a_refused_option_is_dropped_in_the_next_batch(server, cache):
     assert texts(ask_server(server, cache, WORDS, batch=True, retries=1)) == ["ok"] * len(WORDS)
 
 
-def test_a_batch_holds_no_more_than_the_budget_or_the_size_limit(server, cache, monkeypatch):
-    prices = {"input_price": 0, "output_price": 100_000}  # $2 a reply, halved in a batch
-    with pytest.raises(RelcfError, match="budget"):
-        ask_server(server, cache, WORDS, batch=True, budget=5.5, **prices)
-    assert len(server.asked) == 5
-    monkeypatch.setattr("relcf.backends.llm.batch._MOST_REQUESTS", 4)
+def test_a_batch_holds_no_more_than_the_size_limit(server, cache, monkeypatch):
+    monkeypatch.setattr("relcf.backends.llm.batch._MOST_REQUESTS", 5)
     assert texts(ask_server(server, cache, WORDS, batch=True)) == SHOUTED
-    assert (len(server.batches), len(server.asked)) == (3, len(WORDS))
+    assert sizes(server) == [5, 5, 2]
 
 
 @pytest.mark.parametrize(

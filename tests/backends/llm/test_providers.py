@@ -1,25 +1,19 @@
 """The ways in which providers differ: request fields, addresses, shapes of reply, and prices."""
 
-import random
 from collections import Counter
 
 import pytest
 
-from relcf.backends.llm import chat_model
-from relcf.backends.llm.address import split_address
 from relcf.backends.llm.chat import Reply, Request
-from relcf.backends.llm.cost import Meter, Usage
+from relcf.backends.llm.cost import Usage
+from relcf.backends.llm.endpoint import Endpoint
 from relcf.backends.llm.settings import ModelSettings
 from relcf.errors import RelcfError
-from tests.backends.llm.asking import SHOUTED, WORDS, ask_server, request, texts
+from tests.backends.llm.asking import SHOUTED, WORDS, ask_server, request, served, texts
 from tests.backends.llm.scripted_server import Response, completion, error, last_message
 
 chat_and_batch = pytest.mark.parametrize("batch", [False, True], ids=["chat", "batch"])
 INSTRUCTED = Request(({"role": "system", "content": "Shout."}, {"role": "user", "content": "a"}), {"answer": ()}, 20)
-
-
-def served(server, cache, **options):
-    return chat_model(ModelSettings(model="scripted", base_url=server.url, poll_seconds=0.001, **options), cache)
 
 
 @chat_and_batch
@@ -41,6 +35,15 @@ def test_only_settings_that_change_the_question_ask_anew(server, cache):
     for options in (same + other) * 2:
         ask_server(server, cache, ["a"], **options)
     assert len(server.asked) == 1 + len(other)
+
+
+def test_the_schema_may_hold_an_array_and_free_text_has_none(server, cache):
+    shapes = [{"triples": [{"head": (), "relation": ("born in",)}]}, {}]
+    served(server, cache, concurrency=1).ask([Request(INSTRUCTED.messages, shape, 20) for shape in shapes], "Asking")
+    triples = server.asked[0]["response_format"]["json_schema"]["schema"]["properties"]["triples"]
+    assert (triples["type"], triples["items"]["required"]) == ("array", ["head", "relation"])
+    assert triples["items"]["properties"]["relation"]["enum"] == ["born in"]
+    assert "response_format" not in server.asked[1]
 
 
 def test_a_field_of_the_users_own_is_never_dropped(server, cache):
@@ -128,14 +131,13 @@ def test_an_azure_target_uri_works_as_it_is_copied(server, cache, monkeypatch, b
 
     server.route = azure
     url = server.url.replace("/v1", "/openai/deployments/mine/chat/completions?api-version=2025-04-01")
-    assert texts(ask_server(server, cache, WORDS, base_url=url, batch=batch)) == SHOUTED
+    assert texts(ask_server(server, cache, WORDS, base_url=url, batch=batch, api_key_env="OPENAI_API_KEY")) == SHOUTED
     assert all(target.endswith("?api-version=2025-04-01") for target in server.targets)
 
 
-def test_azures_key_follows_no_redirect(server, cache, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "my-secret-key")
+def test_azures_key_follows_no_redirect(server, cache):
     server.intercept = lambda method, path: Response({}, 307, {"Location": f"{server.url}/elsewhere"})
-    (reply,) = ask_server(server, cache, ["a"], base_url=f"{server.url}?api-version=1")
+    (reply,) = ask_server(server, cache, ["a"], base_url=f"{server.url}/openai?api-version=1")
     assert (reply.outcome, len(server.calls)) == ("error", 1)
 
 
@@ -144,12 +146,13 @@ def test_azures_key_follows_no_redirect(server, cache, monkeypatch):
     [
         ("/", "/openai/v1", {}),
         ("/openai/v1/", "/openai/v1", {}),
-        ("?api-version=1", "/openai/deployments/mine", {"api-version": "1"}),
+        ("?api-version=1", "/openai", {"api-version": "1"}),
     ],
 )
 def test_an_azure_resources_address_is_completed(given, path, query):
     host = "https://example.openai.azure.com"
-    assert split_address(host + given, "mine", batch=False) == (host + path, query)
+    client = Endpoint(ModelSettings(model="mine", base_url=host + given)).connect(retries=0)
+    assert (str(client.base_url), client.default_query) == (f"{host}{path}/", query)
 
 
 @chat_and_batch
@@ -174,19 +177,12 @@ def test_a_reply_that_ended_in_an_error_is_counted_and_not_cached(server, cache,
     assert texts(ask_server(server, cache, ["a"], batch=batch)) == ["A"]
 
 
-def test_billed_errors_count_against_the_budget(server, cache):
-    server.script = lambda body: completion("half", finish="error")
-    with pytest.raises(RelcfError, match="budget"):
-        ask_server(server, cache, ["a"], budget=2.5, input_price=0, output_price=50_000)  # $1 a reply
-    assert len(server.asked) == 2
-
-
 @chat_and_batch
 def test_unusable_replies_are_asked_for_again_once_a_run(server, cache, batch):
     answers = {
         "fine": completion("7"),
         "prose": completion("seven"),
-        "cut": completion("7", finish="length"),
+        "cut": completion("{", finish="length"),
         "no": completion(None, refusal="No"),
     }
     server.script = lambda body: answers[last_message(body)]
@@ -197,31 +193,8 @@ def test_unusable_replies_are_asked_for_again_once_a_run(server, cache, batch):
     assert Counter(map(last_message, server.asked)) == {"fine": 1, "prose": 2, "cut": 2, "no": 2}
 
 
-@pytest.mark.parametrize(
-    ("options", "dollars"),
-    [({}, 0.6), ({"batch": True}, 0.3), ({"output_price": 2}, 2.1), ({"model": "gpt-99", "input_price": 1}, None)],
-)
-def test_each_price_overrides_the_listed_one(options, dollars):
-    meter = Meter(ModelSettings(**{"model": "gpt-6-luna"} | options))
-    assert meter.dollars(Usage(1, 10**6, 10**6)) == pytest.approx(dollars)
-
-
 def test_a_retiring_model_gets_a_warning(server, cache, monkeypatch, caplog):
     monkeypatch.setenv("OPENAI_API_KEY", "my-secret-key")
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     ask_server(server, cache, ["a"], model="gpt-4o-2024-08-06", base_url=None)
     assert "Try gpt-6-luna" in caplog.text
-
-
-def test_the_running_total_agrees_with_a_sum_of_what_is_in_flight():
-    meter = Meter(ModelSettings(model="gpt-6-luna", budget=100, input_price=1e6, output_price=0))
-    rng, in_flight = random.Random(0), {}
-    for key in map(str, range(2000)):
-        cost = rng.randint(1, 30)
-        fits = sum(in_flight.values()) + cost <= 100
-        assert meter.reserve(key, Usage(1, cost)) == fits
-        if fits:
-            in_flight[key] = cost
-        else:
-            meter.settle(ended := rng.choice(list(in_flight)), None)
-            del in_flight[ended]

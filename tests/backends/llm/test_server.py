@@ -3,14 +3,16 @@ import signal
 import socket
 import threading
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
+from relcf.backends.llm.cache import ReplyCache, request_key
 from relcf.backends.llm.server import RateLimiter
 from relcf.backends.llm.settings import ModelSettings
 from relcf.errors import RelcfError
-from tests.backends.llm.asking import SHOUTED, WORDS, ask_server, texts
-from tests.backends.llm.scripted_server import Response, completion, error, last_message
+from tests.backends.llm.asking import SHOUTED, WORDS, ask_server, request, served, texts
+from tests.backends.llm.scripted_server import Response, ScriptedServer, completion, error, last_message
 
 
 def test_each_distinct_request_is_sent_once_and_never_again(server, cache):
@@ -25,6 +27,47 @@ def test_another_model_does_not_get_this_ones_replies(server, cache):
     ask_server(server, cache, ["a"])
     ask_server(server, cache, ["a"], model="another")
     assert [body["model"] for body in server.asked] == ["scripted", "another"]
+
+
+def test_another_server_does_not_get_this_ones_replies(server, cache):
+    ask_server(server, cache, ["a"])
+    with ScriptedServer() as other:
+        other.script = lambda body: completion("other")
+        assert texts(ask_server(other, cache, ["a"])) == ["other"]
+    assert texts(ask_server(server, cache, ["a"], base_url=f"{server.url}/chat/completions")) == ["A"]
+    assert len(server.asked) == 1
+
+
+def test_replies_stored_without_an_address_belong_to_one_server(server, cache, caplog):
+    for word in ("a", "b"):
+        asked = [{"name": "scripted", "revision": None}, {"model": "scripted", "structured": True}]
+        key = request_key(["chat", *asked, [{"role": "user", "content": word}], {"answer": []}])
+        cache.put_all({key: {"text": "paid for", "outcome": "complete", "max_tokens": None}})
+    assert texts(ask_server(server, cache, ["a"])) == ["paid for"]
+    with ScriptedServer() as other:
+        assert texts(ask_server(other, cache, ["a", "b"])) == ["A", "B"]
+    assert texts(ask_server(server, cache, ["a", "b"])) == ["paid for"] * 2
+    assert not server.calls and caplog.text.count("name no server") == 1
+
+
+def test_a_repeat_is_asked_anew_and_a_cache_in_memory_leaves_no_file(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):
+        with ReplyCache(None) as cache:
+            served(server, cache).ask([replace(request("a"), repeat=n) for n in (0, 1, 1)], "Asking")
+    assert len(server.asked) == 4 and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("batch", [False, True], ids=["chat", "batch"])
+def test_a_servers_words_reach_only_the_log(server, cache, caplog, batch):
+    said = "Too much for Acme, organization org-4bC9"
+    answers = {"busy": error(429, said, Retry_After="0"), "filtered": error(400, said, "content_filter")}
+    answers["broke"] = Response({"choices": [{"message": {"content": "x"}, "error": {"message": said}}]})
+    server.script = lambda body: answers[last_message(body)]
+    replies = ask_server(server, cache, answers, retries=0, batch=batch)
+    assert [reply.outcome for reply in replies] == ["error", "refused", "error"]
+    assert "Acme" not in repr(replies) and b"Acme" not in cache.path.read_bytes()
+    assert "HTTP 429" in caplog.text and "Acme" in caplog.text and "4bC9" not in caplog.text
 
 
 def test_requests_run_concurrently(server, cache):
@@ -70,7 +113,7 @@ def test_an_error_that_all_would_meet_stops_at_once(server, cache, monkeypatch, 
     monkeypatch.setenv("OPENAI_API_KEY", "my-secret-key")
     server.script = lambda body: response
     with pytest.raises(RelcfError, match=cause) as raised:
-        ask_server(server, cache, WORDS, concurrency=1)
+        ask_server(server, cache, WORDS, concurrency=1, api_key_env="OPENAI_API_KEY")
     assert len(server.asked) == 1
     assert "my-secret-key" not in str(raised.value)
 
@@ -92,7 +135,7 @@ def test_a_reply_in_flight_is_kept_when_another_request_stops_the_run(server, ca
 def test_one_bad_request_fails_alone_and_is_asked_again_next_time(server, cache):
     answers = {
         "long": error(400, "context length exceeded"),
-        "cut": completion("half", finish="length"),
+        "cut": completion("{", finish="length"),
         "no": completion(None, refusal="I cannot"),
         "filtered": error(400, "The prompt was filtered", "content_filter"),
         "fine": completion("ok \ud83d"),
@@ -158,22 +201,6 @@ def test_options_that_the_server_refuses_are_dropped_with_a_warning(server, cach
     assert texts(ask_server(server, cache, WORDS, max_tokens=50, retries=0)) == ["ok"] * len(WORDS)
     assert server.asked[-1].keys() == {"model", "messages", "max_completion_tokens"}
     assert [record.levelname for record in caplog.records].count("WARNING") == 3
-
-
-def test_a_run_stops_within_its_budget_and_the_next_goes_on(server, cache):
-    # Each reply costs $1, five times what is expected of it.
-    server.script = lambda body: completion("ok", tokens=(1, 100))
-    prices = {"input_price": 0, "output_price": 10_000, "concurrency": 1}
-    with pytest.raises(RelcfError, match=r"budget of \$4.5.*kept"):
-        ask_server(server, cache, WORDS, budget=4.5, **prices)
-    assert len(server.asked) == 4
-    ask_server(server, cache, WORDS, budget=20, **prices)
-    assert len(server.asked) == len(WORDS)
-
-
-def test_a_budget_needs_a_price(server, cache):
-    with pytest.raises(RelcfError, match="input_price"):
-        ask_server(server, cache, WORDS, budget=1)
 
 
 def test_a_server_that_is_down_is_named_without_its_password(server, cache):

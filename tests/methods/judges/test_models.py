@@ -29,6 +29,7 @@ LABELS = [
 ]
 SPLITS = {"test": [document(TEXT, *LABELS)]}
 BY_RULES = (True, False, False, False, True, False, True)
+NO = json.dumps(dict.fromkeys("12345", "no"))
 
 
 def asked(messages):
@@ -98,7 +99,10 @@ def test_the_llm_sees_no_real_name_and_decides_each_statement(tmp_path):
     assert not [name for name in ("Ann", "Lee", "Lyon", "France", "Paris", "title") if name in json.dumps(question)]
 
 
-@pytest.mark.parametrize("reply", ["no", "{}", '{"1": "no"}', json.dumps(dict.fromkeys("12345", "maybe")), None])
+@pytest.mark.parametrize(
+    "reply",
+    ["no", "{}", '{"1": "no"}', NO.replace("no", "maybe"), f"<think>{NO}", NO + NO.replace("no", "yes"), NO[:-1], None],
+)
 def test_an_unreadable_reply_is_counted_and_is_no_verdict(tmp_path, caplog, reply):
     def chat(messages):
         return reply if len(asked(messages)["statements"]) > 1 else '{"1": "no"}'
@@ -106,10 +110,24 @@ def test_an_unreadable_reply_is_counted_and_is_no_verdict(tmp_path, caplog, repl
     covered = relcf.Covered(judge="llm", model=chat, cache_dir=tmp_path)
     judgement = covered.judge_support({"train": [document(TEXT, LABELS[0])], **SPLITS})
     assert judgement.supported == {"train": [(False,)], "test": [BY_RULES]}
-    assert judgement.details["judge"] == {"requests": 2, "unreadable_replies": 1}
+    unanswered = {"unanswered_requests": 1} if reply is None else {}
+    assert judgement.details["judge"] == {"requests": 2, "unreadable_replies": 1} | unanswered
     assert "1 of the judge's 2 replies could not be read" in caplog.text
     with pytest.raises(RelcfError, match=r"None of the judge's replies|in a row failed"):
         covered.judge_support(SPLITS)
+
+
+def test_retrying_asks_again_for_the_judges_unreadable_replies_alone(tmp_path):
+    splits = {"train": [document(TEXT, LABELS[0])], **SPLITS}
+    with ScriptedServer() as server:
+        options = {"judge": "llm", "model": "scripted", "base_url": server.url, "cache_dir": tmp_path}
+        server.script = lambda body: completion('{"1": "no"}')  # One document has five statements.
+        relcf.Covered(**options).judge_support(splits)
+        server.script = lambda body: completion(f"analysisAll are yes.assistantfinal{NO}")
+        again = relcf.Covered(retry_unusable=True, **options)
+        assert again.estimate(splits).usage.requests == 1
+        assert again.judge_support(splits).supported["test"] == [(False,) * 6 + (True,)]
+    assert len(server.asked) == 3
 
 
 def test_swap_and_filters_have_the_judges_verdicts(built_sample):
@@ -127,12 +145,12 @@ def test_a_served_judge_is_estimated_budgeted_announced_and_cached(tmp_path, mon
         options = {"sample": True, "limit": 20, "judge": "llm", "model": "gpt-4o-mini", "base_url": server.url}
         estimate = relcf.estimate(tmp_path / "cf", **options)
         assert (estimate.documents, estimate.usage.requests) == (60, 60) and estimate.dollars and not server.asked
-        with pytest.raises(RelcfError, match="Stopped at the budget"):
-            relcf.build(tmp_path / "cf", budget=estimate.dollars / 10, **options)
+        with pytest.raises(RelcfError, match="Stopped within the budget"):
+            relcf.build(tmp_path / "cf", budget=0.001, max_tokens=200, **options)
         result = relcf.build(tmp_path / "cf", **options)
         assert len(server.asked) == 60 and not relcf.estimate(tmp_path / "cf", **options).usage.requests
     assert result.judge == "llm" and result.supported_changed_triples == result.changed_triples
-    assert "Sending your text and OPENAI_API_KEY to http://127.0.0.1" in caplog.text
+    assert "Sending your text to http://127.0.0.1" in caplog.text
     manifest = Release.open(tmp_path / "cf").manifest
     assert manifest.models["judge"].name == "gpt-4o-mini" and "127.0.0.1" not in manifest.to_json()
 

@@ -6,16 +6,16 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Final
 
 import openai
+import tenacity
 from openai.types import Batch
 
 from relcf.backends.llm.cache import ReplyCache, request_key
 from relcf.backends.llm.chat import Deliver, Reply, Request, redacted
-from relcf.backends.llm.completions import raise_if_fatal, read_response
-from relcf.backends.llm.server import ServerModel, batch_note, unreachable
+from relcf.backends.llm.responses import UNBILLED, Response, read_response
+from relcf.backends.llm.server import ServerModel, batch_note
 from relcf.backends.llm.settings import ModelSettings
 from relcf.errors import RelcfError, get_logger
 
@@ -24,6 +24,7 @@ logger = get_logger(__name__)
 _MOST_REQUESTS, _MOST_BYTES = 50_000, 190_000_000
 _ENDPOINT: Final = "/v1/chat/completions"
 _ENDED = ("completed", "failed", "expired", "cancelled")
+_PASSING = (openai.RateLimitError, openai.APIConnectionError, openai.InternalServerError)
 _OVER_CAP = re.compile(r"token_limit_exceeded|enqueued token", re.I)
 # Our count of tokens is an estimate, so a batch fills only this share of the cap that a server states.
 _SHARE_OF_CAP = 0.8
@@ -42,21 +43,23 @@ class BatchModel(ServerModel):
         self._most_tokens = settings.batch_tokens
 
     def _answer(self, requests: Mapping[str, Request], deliver: Deliver) -> None:
-        self._waiting, self._deliver, state = dict(requests), deliver, random.getstate()
-        self._causes: dict[str, Reply] = {}
+        self._waiting = dict(requests)
+        self._deliver = deliver
+        self._causes: dict[str, Response] = {}
+        state = random.getstate()
         self._most_tokens = self._most_tokens or self._cache.get(self._cap_note)
-        with self._connect(retries=self._settings.retries) as client:
+        with self._endpoint.connect(retries=self._settings.retries) as client:
             try:
                 self._rounds(client)
             except openai.APIConnectionError as error:
-                raise unreachable(client) from error
+                raise self._unreachable() from error
             except openai.APIStatusError as error:
                 complaint = redacted(error.response.text)
                 if error.status_code in (404, 405, 410):
                     # The batch or its results are gone, or never were, so nothing is left to wait for.
                     self._cache.put_all(dict.fromkeys(map(batch_note, requests)))
                 else:
-                    raise_if_fatal(error.status_code, complaint, self.id.name)
+                    self._raise_if_fatal(error.status_code, complaint)
                 raise RelcfError(
                     f"The Batch API failed ({error.status_code}): {complaint}\n"
                     "Run the same command to go on. If the server has no Batch API, leave out --batch."
@@ -80,22 +83,25 @@ class BatchModel(ServerModel):
                 requests = self._next_batch(unsent)
                 if self._submit(client, requests):
                     unsent = {key: request for key, request in unsent.items() if key not in requests}
-        for key in self._waiting:
-            self._deliver(key, self._causes.get(key, Reply("the batch ended without this reply", "error")))
+                for key in requests:
+                    self.meter.settle(key, UNBILLED)  # Those that are still set aside were never run.
+        for key in list(self._waiting):
+            self._close(key, self._causes.get(key, Response(500, Reply("the batch ended without it", "error"))))
 
     def _next_batch(self, unsent: Mapping[str, Request]) -> dict[str, Request]:
         """Return as many of `unsent` as one batch and the budget hold."""
         chosen: dict[str, Request] = {}
         size = tokens = 0
-        self.meter.release()
         for key, request in unsent.items():
-            size, tokens = size + len(self._line(key, request)), tokens + request.usage().input_tokens
+            size += len(self._line(key, request))
+            tokens += request.usage().input_tokens
+            greatest = self._builder.greatest_usage(request, self._builder.options())
             full = len(chosen) == _MOST_REQUESTS or size > _MOST_BYTES or tokens > (self._most_tokens or tokens)
-            if (chosen and full) or not self.meter.reserve(key, request.usage()):
+            if (chosen and full) or not self.meter.reserve(key, greatest):
                 break
             chosen[key] = request
         if not chosen:
-            raise self.meter.over_budget()
+            raise self.meter.over_budget(greatest)
         return chosen
 
     def _line(self, key: str, request: Request) -> bytes:
@@ -122,19 +128,24 @@ class BatchModel(ServerModel):
 
     def _start(self, client: openai.OpenAI, file: str) -> Batch:
         """Create the batch. The client's own retries could create a second one from the same file, so they are off."""
-        once = client.with_options(max_retries=0)
-        create = partial(once.batches.create, input_file_id=file, endpoint=_ENDPOINT, completion_window="24h")
-        for _ in range(self._settings.retries):
-            try:
-                return create()
-            except openai.RateLimitError as error:
-                raise_if_fatal(429, redacted(error.response.text), self.id.name)
-            except (openai.APIConnectionError, openai.InternalServerError):
-                pass
-            time.sleep(self._settings.poll_seconds)
-            if batch := _find(client, file):
+        batches = client.with_options(max_retries=0).batches
+
+        def create() -> Batch:
+            if retrying.statistics["attempt_number"] > 1 and (batch := _find(client, file)):
                 return batch
-        return create()
+            try:
+                return batches.create(input_file_id=file, endpoint=_ENDPOINT, completion_window="24h")
+            except openai.RateLimitError as error:
+                self._raise_if_fatal(429, redacted(error.response.text))
+                raise
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_PASSING),
+            stop=tenacity.stop_after_attempt(self._settings.retries + 1),
+            wait=tenacity.wait_fixed(self._settings.poll_seconds),
+            reraise=True,
+        )
+        return retrying(create)
 
     def _collect(self, client: openai.OpenAI, batch: Batch, requests: Mapping[str, Request]) -> bool:
         """Wait for the batch, and deliver its replies. Return False if it was over the cap on queued tokens."""
@@ -151,7 +162,7 @@ class BatchModel(ServerModel):
         if _OVER_CAP.search(complaint):
             self._shrink(requests, complaint)
             return False
-        raise_if_fatal(400, complaint, self.id.name)
+        self._raise_if_fatal(400, complaint)
         remedy = "Its replies are kept, and the same command asks for the rest."
         if batch.status == "failed":
             self._cache.put_all({self._failure_note(requests): complaint})
@@ -168,17 +179,22 @@ class BatchModel(ServerModel):
                 if response.reply.outcome == "error":
                     failures[key] = response
                 else:
-                    self._deliver(key, response.reply)
-                    del self._waiting[key]
+                    self._close(key, response)
         self._forget(batch.input_file_id, requests)
+        for key in requests if batch.status == "completed" else ():
+            self.meter.settle(key, None)  # A request whose result is missing or unreadable was run all the same.
         # Only now that every good reply is stored may an error stop the build.
         for key, response in failures.items():
-            self._causes[key] = response.reply
+            self._causes[key] = response
             if key in self._waiting and not self._builder.adapt(requests[key], options, response):
-                raise_if_fatal(response.status, response.reply.text, self.id.name)
+                self._raise_if_fatal(response.status, response.complaint)
                 if not response.transient:
-                    self._deliver(key, response.reply)
-                    del self._waiting[key]
+                    self._close(key, response)
+
+    def _close(self, key: str, response: Response) -> None:
+        self._log_failure(response)
+        self._deliver(key, response.reply)
+        del self._waiting[key]
 
     def _shrink(self, refused: Mapping[str, Request], complaint: str) -> None:
         """After a batch over the cap, make later ones fit the cap if it is stated, or else half as large."""

@@ -16,6 +16,7 @@ from relcf.errors import RelcfError, get_logger
 logger = get_logger(__name__)
 
 FORMAT_VERSION = 1
+_IN_MEMORY = Path(":memory:")
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 T = TypeVar("T")
@@ -28,11 +29,13 @@ def request_key(request: Any) -> str:
 class ReplyCache:
     """JSON values by key, in a file that is opened at first use.
 
-    Each is on the disk when `put_all` returns, and several builds may share the file.
+    Each is on the disk when `put_all` returns, and several builds may share the file. Without a folder, the values
+    are kept in memory.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.path, self._lock = folder / "replies.sqlite", threading.Lock()
+    def __init__(self, folder: Path | None) -> None:
+        self.path = folder / "replies.sqlite" if folder else _IN_MEMORY
+        self._lock = threading.Lock()
         self._database: sqlite3.Connection | None = None
 
     def __enter__(self) -> Self:

@@ -17,18 +17,35 @@ from relcf.errors import RelcfError, get_logger
 logger = get_logger(__name__)
 
 MOST_ERRORS_IN_A_ROW = 10
+# The environment variables whose values no message may hold. Each one that is sent to a server joins them.
+KEY_VARIABLES = ["OPENAI_API_KEY"]
+# An answer may be three times the usual length before it counts as rambling.
+_HEADROOM = 3
+
+# An object's keys. Each has its allowed strings, none for free text, or a list of one `Fields` for an array of objects.
+Fields = Mapping[str, "tuple[str, ...] | list[Fields]"]
 
 
 @dataclass(frozen=True)
 class Request:
-    """A conversation that asks for a JSON object. `expected_tokens` is about how long a good reply is.
+    """A conversation to be answered.
 
-    `fields` are the object's keys, each with its allowed values, or with none for free text.
+    Attributes:
+        fields: The JSON object that it asks for, which a server is held to where it can be. Empty for free text.
+        expected_tokens: About how long a good answer is.
+        most_tokens: The longest answer that is of use, not counting any reasoning before it.
+        repeat: Requests that differ only in this are asked and stored apart.
     """
 
     messages: tuple[Mapping[str, str], ...]
-    fields: Mapping[str, tuple[str, ...]]
+    fields: Fields
     expected_tokens: int
+    most_tokens: int | None = None
+    repeat: int = 0
+
+    @property
+    def answer_limit(self) -> int:
+        return self.most_tokens or _HEADROOM * self.expected_tokens
 
     def usage(self, reply: str | None = None) -> Usage:
         """Estimate the tokens of this request and its reply. English has about four bytes to a token."""
@@ -38,7 +55,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """A model's answer. When the outcome is "error" there was none: `text` is the cause, and it is never cached."""
+    """A model's answer. When the outcome is "error" there was none, and it is never cached.
+
+    `text` is then the cause in relcf's own words. A server's words may name the account, so they go only to the log.
+    """
 
     text: str
     outcome: Literal["complete", "truncated", "refused", "error"] = "complete"
@@ -47,31 +67,40 @@ class Reply:
 Deliver = Callable[[str, Reply], None]
 # Whether the caller can read the text of a complete reply.
 Readable = Callable[[str], object]
+# One of those for all the requests, or one for each.
+Readers = Readable | Sequence[Readable]
 
 
 class ChatModel(ABC):
-    """A model that answers chat requests. `id` names it in what is stored, and `meter` counts what it has used."""
+    """A model that answers chat requests.
+
+    `id` names it in what is stored, `meter` counts what it has used, and `failed` holds the keys of the requests that
+    it still owes a reply.
+    """
 
     cached = True
     pretrained: Pretrained | None = None  # Only a model in this process has weights.
 
     def __init__(self, settings: ModelSettings, cache: ReplyCache) -> None:
-        self._settings, self._cache = settings, cache
-        self.id, self.meter = ModelId(settings.model_name), Meter(settings)
+        self._settings = settings
+        self._cache = cache
+        self.id = ModelId(settings.model_name)
+        self.meter = Meter(settings)
+        self.failed: set[str] = set()
         # The settings that can change a reply are part of its cache key.
         self._options: dict[str, Any] = settings.model_dump(include={"model", "structured"}) if settings.remote else {}
-        # These join it only when they are set, so that older caches keep their keys.
+        # These join it only when they are set, so that a new setting does not change the keys of stored replies.
         chosen = filter(settings.changed, ("reasoning_effort", "extra_body", "system_role"))
         self._options |= {name: getattr(settings, name) for name in chosen}
         self._answered: set[str] = set()
 
-    def ask(self, requests: Sequence[Request], description: str, *, readable: Readable = str.strip) -> list[Reply]:
+    def ask(self, requests: Sequence[Request], description: str, *, readable: Readers = str.strip) -> list[Reply]:
         """Return the reply to each request. Only those that the cache lacks reach the model, each of them once.
 
         With `retry_unusable`, so do those whose reply in an earlier run was refused, truncated or not `readable`.
         """
         keys = list(map(self._key, requests))
-        replies = {key: reply for key in keys if (reply := self._stored(key, readable))}
+        replies = self._all_stored(keys, readable)
         missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in replies}
 
         def deliver(key: str, reply: Reply) -> None:
@@ -82,23 +111,33 @@ class ChatModel(ABC):
             advance(1)
 
         if missing:
+            self._prepare()
             try:
                 with progress_bar(description, len(replies) + len(missing), done=len(replies)) as advance:
                     self._answer(missing, deliver)
             finally:
                 logger.info("This run used %s so far.", self.meter)
             if cut := sum(replies[key].outcome == "truncated" for key in missing):
-                logger.warning("Replies cut off: %d. Changing max_tokens asks again for those alone.", cut)
+                logger.warning("Replies cut off: %d. Changing --max-tokens asks again for those alone.", cut)
+        self.failed = (self.failed - replies.keys()) | {key for key in replies if replies[key].outcome == "error"}
         return [replies[key] for key in keys]
 
-    def unanswered(self, requests: Sequence[Request], *, readable: Readable = str.strip) -> list[Request]:
+    def unanswered(self, requests: Sequence[Request], *, readable: Readers = str.strip) -> list[Request]:
         """Return the distinct requests that `ask` would send."""
-        keyed = {self._key(request): request for request in requests}
-        return [request for key, request in keyed.items() if not self._stored(key, readable)]
+        keys = list(map(self._key, requests))
+        stored = self._all_stored(keys, readable)
+        return [request for key, request in dict(zip(keys, requests, strict=True)).items() if key not in stored]
 
     @abstractmethod
     def _answer(self, requests: Mapping[str, Request], deliver: Deliver) -> None:
         """Call `deliver` with each request's key and reply, from any thread, as soon as the reply arrives."""
+
+    def _prepare(self) -> None:  # noqa: B027
+        """Called when there is something to ask, while no progress bar is drawn."""
+
+    def _all_stored(self, keys: Sequence[str], readable: Readers) -> dict[str, Reply]:
+        readers = dict.fromkeys(keys, readable) if callable(readable) else dict(zip(keys, readable, strict=True))
+        return {key: reply for key, reader in readers.items() if (reply := self._stored(key, reader))}
 
     def _stored(self, key: str, readable: Readable) -> Reply | None:
         stored = self._cache.get(key) if self.cached else None
@@ -110,7 +149,8 @@ class ChatModel(ABC):
         return None if again and not (reply.outcome == "complete" and readable(reply.text)) else reply
 
     def _key(self, request: Request) -> str:
-        return request_key(["chat", asdict(self.id), self._options, request.messages, request.fields])
+        repeat = [request.repeat] if request.repeat else []
+        return request_key(["chat", asdict(self.id), self._options, request.messages, request.fields, *repeat])
 
 
 class FunctionModel(ChatModel):
@@ -132,7 +172,7 @@ class FunctionModel(ChatModel):
                     raise RelcfError(f"{streak} calls in a row failed. In the last, {cause}") from error
                 logger.warning(cause)
             else:
-                self.meter.settle(key, request.usage(reply.text))
+                self.meter.record(request.usage(reply.text))
             deliver(key, reply)
 
     def _call(self, request: Request) -> tuple[Reply, Exception | None]:
@@ -150,7 +190,9 @@ class FunctionModel(ChatModel):
 
 
 def redacted(message: str) -> str:
-    """Shorten an error message, and remove the API key that some servers echo."""
-    if len(key := os.environ.get("OPENAI_API_KEY", "").strip()) >= 8:
-        message = message.replace(key, "[key]")
-    return " ".join(re.sub(r"\bsk-[\w*-]+", "[key]", message).split())[:500]
+    """Shorten an error message, and remove the keys that some servers echo and the account that they name."""
+    for name in KEY_VARIABLES:
+        if len(key := os.environ.get(name, "").strip()) >= 8:
+            message = message.replace(key, "[key]")
+    message = re.sub(r"\b(org-|proj_)\w+", "[account]", re.sub(r"\bsk-[\w*-]+", "[key]", message))
+    return " ".join(message.split())[:500]

@@ -1,103 +1,120 @@
-"""The Chat Completions API: the body of a request, and what a server's answers and errors mean."""
+"""The body of a Chat Completions request: its options, its token limit, and leaving out what a server refuses."""
 
 import json
 import re
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
-from relcf.backends.llm.address import is_azure
-from relcf.backends.llm.chat import Reply, Request, redacted
+from relcf.backends.llm.chat import Fields, Request
 from relcf.backends.llm.cost import Usage
+from relcf.backends.llm.responses import Response
 from relcf.backends.llm.settings import ModelSettings
-from relcf.errors import RelcfError, get_logger
+from relcf.errors import get_logger
 
 logger = get_logger(__name__)
 
+_LIMIT, _SYSTEM = "the default token limit", "a system message"
 # Optional parts of a request: the words by which a server's complaint names each, and what we do without it.
 _OPTIONAL = {
     "response_format": (r"response_format|json_schema|structured output", "replies are read as text"),
-    "max_tokens": (r"max_completion_tokens", "max_completion_tokens is sent instead"),
+    "max_tokens": (r"(use|with|by)\W+max_completion_tokens", "max_completion_tokens is sent instead"),
     "temperature": (r"temperature", "its default is used, so replies are not repeatable without the cache"),
-    "the default token limit": (r"max_\w*tokens|you requested \d+", "its own limit holds"),
-    "a system message": (
+    _LIMIT: (r"max_\w*tokens|you requested \d+", "a lower limit holds"),
+    _SYSTEM: (
         r"system (role|message|prompt)|(got|support) \W?system|roles must alternate|developer instruction",
         "the instructions open the first user message",
     ),
 }
 # Without a limit, vLLM lets a model that repeats itself write until its context is full.
-_DEFAULT_TOKEN_LIMIT = 4096
-_FAILED_FINISHES = ("error", "abort", "insufficient_system_resource")
-
-
-@dataclass(frozen=True)
-class Response:
-    """What came of sending a request once. `usage` is None when it was not billed."""
-
-    status: int
-    reply: Reply
-    usage: Usage | None = None
-
-    @property
-    def transient(self) -> bool:
-        """Whether this is a failure that the same request may not meet again."""
-        return self.status >= 500 or self.status in (408, 409, 429)
+_LEAST_LIMIT = 4096
+# Reasoning counts against the limit. A budget needs one, so these tokens are added to the answer's.
+_REASONING_ROOM = {"minimal": 4096, "low": 8192, "high": 49_152, "xhigh": 98_304, "max": 98_304}
+_USUAL_ROOM = 24_576
+# What a chat template may add to a prompt.
+_TEMPLATE_TOKENS = 256
 
 
 class RequestBuilder:
     """Builds request bodies. Servers differ in the options that they take, so it leaves out any that one refuses."""
 
-    def __init__(self, settings: ModelSettings) -> None:
-        self._settings, self._lock = settings, threading.Lock()
-        self._refused: set[str] = set() if settings.system_role else {"a system message"}
+    def __init__(self, settings: ModelSettings, *, azure: bool) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._refused: set[str] = set() if settings.system_role else {_SYSTEM}
+        model, effort = str(settings.model), settings.reasoning_effort
         # GPT-6 is known to refuse these, and finding that out would take a whole batch.
-        if str(settings.model).startswith("gpt-6"):
-            self._refused |= {"max_tokens"} if settings.reasoning_effort == "none" else {"max_tokens", "temperature"}
-        # Reasoning needs room, and OpenAI and Azure count a limit against the rate limit whether it is used or not.
-        reasons = settings.reasoning_effort not in (None, "none")
-        if settings.max_tokens or reasons or settings.openai_name or is_azure(settings.base_url or ""):
-            self._refused.add("the default token limit")
+        if model.startswith("gpt-6"):
+            self._refused |= {"max_tokens"} if effort == "none" else {"max_tokens", "temperature"}
+        # OpenAI and Azure count a limit against the rate limit whether it is used or not.
+        self._limit_is_costly = settings.openai_name or azure
+        # Other models show that they reason by a first reply, but a batch would be paid for whole before that.
+        presumed = (self._limit_is_costly or settings.batch) and not re.match(r"(ft:)?(chat)?gpt-[34]", model)
+        self._reasons = effort != "none" if effort else presumed
 
     def options(self) -> frozenset[str]:
         """Return the optional parts that a request has now. A field of `extra_body` is the user's, and not optional."""
         settings = self._settings
-        wanted = {"response_format": settings.structured, "max_tokens": settings.max_tokens}
+        wanted = {"response_format": settings.structured, _LIMIT: not settings.max_tokens}
         with self._lock:
             left_out = {*self._refused, *(settings.extra_body or ())}
-        return frozenset(option for option in _OPTIONAL if wanted.get(option, True) and option not in left_out)
+            room = ["room to reason"] if self._reasons else []
+        return frozenset(name for name in (*_OPTIONAL, *room) if wanted.get(name, True) and name not in left_out)
 
     def body(self, request: Request, options: frozenset[str]) -> dict[str, Any]:
         settings = self._settings
-        messages = list(request.messages) if "a system message" in options else _without_system(request)
+        messages = list(request.messages) if _SYSTEM in options else _without_system(request)
         body: dict[str, Any] = {"model": settings.model, "messages": messages}
         body["reasoning_effort"] = settings.reasoning_effort
-        body["max_tokens" if "max_tokens" in options else "max_completion_tokens"] = settings.max_tokens
-        if "the default token limit" in options:
-            body["max_tokens"] = max(_DEFAULT_TOKEN_LIMIT, 3 * request.expected_tokens)
+        body["max_tokens" if "max_tokens" in options else "max_completion_tokens"] = self._limit(request, options)
         if "temperature" in options:
             body["temperature"] = 0
-        if "response_format" in options:
-            schema = {"name": "answer", "strict": True, "schema": _json_schema(request)}
+        if "response_format" in options and request.fields:
+            schema = {"name": "answer", "strict": True, "schema": _json_schema(request.fields)}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return {name: value for name, value in (body | (settings.extra_body or {})).items() if value is not None}
 
-    def adapt(self, request: Request, options: frozenset[str], failure: Response) -> bool:
-        """Leave out the option that the server complains of. Return whether the request has changed since."""
-        complaint, question = failure.reply.text, request.messages[-1]["content"]
+    def greatest_usage(self, request: Request, options: frozenset[str]) -> Usage:
+        """Return the most that the request can be billed for, under a budget. No token is shorter than a byte."""
+        size = len(json.dumps(self.body(request, options), ensure_ascii=False).encode(errors="replace"))
+        return Usage(1, size + _TEMPLATE_TOKENS, self._limit(request, options) or 0)
+
+    def adapt(self, request: Request, options: frozenset[str], response: Response) -> bool:
+        """Learn from the response to a request with these options. Return whether to send it again, changed."""
+        if response.reply.outcome != "error":
+            return self._make_room(options, response)
+        question, sent = request.messages[-1]["content"], self.body(request, options)
         for option, (pattern, consequence) in _OPTIONAL.items():
             # A complaint may quote the user's text, and a sentence about temperature says nothing of the option.
-            named = re.search(pattern, complaint, re.I) and not re.search(pattern, question, re.I)
+            named = re.search(pattern, response.complaint, re.I) and not re.search(pattern, question, re.I)
             # llama.cpp reports a chat template's complaint as a 500.
-            rejected = failure.status in (400, 422) or (failure.status, option) == (500, "a system message")
-            if named and rejected and option in options:
+            rejected = response.status in (400, 422) or (response.status, option) == (500, _SYSTEM)
+            if named and rejected and self.body(request, options - {option}) != sent:
                 with self._lock:
                     if option not in self._refused:
                         logger.warning("%s does not take %s: %s.", self._settings.model, option, consequence)
                     self._refused.add(option)
                 return True
-        return failure.status in (400, 422) and options != self.options()
+        return response.status in (400, 422) and self.body(request, options & self.options()) != sent
+
+    def _make_room(self, options: frozenset[str], response: Response) -> bool:
+        if not response.reasoned or "room to reason" in options or _LIMIT not in options:
+            return False
+        with self._lock:
+            self._reasons = True
+        return response.reply.outcome == "truncated"
+
+    def _limit(self, request: Request, options: frozenset[str]) -> int | None:
+        settings, reasons = self._settings, "room to reason" in options
+        if settings.max_tokens:
+            return settings.max_tokens
+        if settings.budget is None and (reasons or self._limit_is_costly or _LIMIT not in options):
+            return None
+        if _LIMIT not in options:
+            return request.answer_limit
+        if reasons:
+            return request.answer_limit + _REASONING_ROOM.get(str(settings.reasoning_effort), _USUAL_ROOM)
+        return request.most_tokens or max(request.answer_limit, _LEAST_LIMIT)
 
 
 def _without_system(request: Request) -> list[Mapping[str, str]]:
@@ -107,61 +124,11 @@ def _without_system(request: Request) -> list[Mapping[str, str]]:
     return [{**rest[0], "content": f"{first['content']}\n\n{rest[0]['content']}"}, *rest[1:]]
 
 
-def _json_schema(request: Request) -> dict[str, Any]:
-    properties = {
-        name: {"type": "string"} | ({"enum": list(values)} if values else {}) for name, values in request.fields.items()
-    }
+def _json_schema(fields: Fields) -> dict[str, Any]:
+    properties: dict[str, Any] = {}
+    for name, values in fields.items():
+        if isinstance(values, list):
+            properties[name] = {"type": "array", "items": _json_schema(values[0])}
+        else:
+            properties[name] = {"type": "string"} | ({"enum": list(values)} if values else {})
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def read_response(status: int, text: str, request: Request) -> Response:
-    """Read a server's answer. A content filter's verdict is a refusal, because asking again would not change it."""
-    if status == 200:
-        with suppress(AttributeError, LookupError, TypeError, ValueError):
-            return _read_completion(json.loads(text), request)
-        # Some gateways answer 200 and put the status in the body. Any other 200 that is no completion counts as a 502.
-        code = re.search(r'"code": *([45]\d\d)\b', text)
-        status = int(code[1]) if code else 502
-    if status in (400, 403) and re.search(r"content_filter|content_policy|invalid_prompt|moderation", redacted(text)):
-        return Response(status, Reply(redacted(text), "refused"))
-    return Response(status, Reply(f"HTTP {status}: {redacted(text)}", "error"))
-
-
-def _read_completion(completion: Any, request: Request) -> Response:
-    """Usage is estimated where the server reports none."""
-    choice = completion["choices"][0]
-    message, finish = choice["message"], choice.get("finish_reason")
-    content, refusal = message.get("content") or "", message.get("refusal")
-    if isinstance(content, list):
-        # Parts of any other type are the model's reasoning.
-        parts = [{"text": part} if isinstance(part, str) else part for part in content]
-        content = "".join(part["text"] for part in parts if part.get("type", "text") in ("text", "output_text"))
-        refusal = refusal or "".join(part.get("refusal") or "" for part in parts)
-    # JSON can carry half of a surrogate pair, which no file can.
-    text = (refusal or content).encode(errors="replace").decode()
-    if not (text or finish):
-        raise ValueError("an empty completion")
-    counts, estimate = completion.get("usage") or {}, request.usage(text)
-    input_tokens = int(counts.get("prompt_tokens") or estimate.input_tokens)
-    usage = Usage(1, input_tokens, int(counts.get("completion_tokens") or estimate.output_tokens))
-    if finish in _FAILED_FINISHES or choice.get("error"):
-        cause = redacted(json.dumps(choice.get("error") or completion.get("error") or finish))
-        return Response(502, Reply(f"the reply ended in an error: {cause}", "error"), usage)
-    if refusal or finish == "content_filter":
-        return Response(200, Reply(text, "refused"), usage)
-    return Response(200, Reply(text, "truncated" if finish in ("length", "model_length") else "complete"), usage)
-
-
-def raise_if_fatal(status: int, complaint: str, model: str) -> None:
-    """Stop on an error that every other request would meet too."""
-    if status in (401, 403) or re.search(r"api.?key (is )?not valid|(invalid|incorrect).api.?key", complaint, re.I):
-        remedy = "The server turned the API key down. Set OPENAI_API_KEY to a key that may use this model"
-    elif status == 402 or re.search(
-        r"insufficient.(quota|balance|credit)|billing_hard_limit|balance is too low", complaint, re.I
-    ):
-        remedy = "The account's quota is used up. Add credit, then run the same command"
-    elif status == 404 or re.search(r"model_not_found|(unknown|invalid|not a valid) model|pinned to", complaint, re.I):
-        remedy = f"The server does not offer the model {model!r} there. Check --model, and that --base-url ends in /v1"
-    else:
-        return
-    raise RelcfError(f"{remedy}. Replies so far are kept.\nThe server said: {complaint}")

@@ -49,12 +49,17 @@ class Usage:
 
 
 class Meter:
-    """Counts one run's usage. Requests in flight count against the budget, at what they are likely to cost."""
+    """Counts one run's usage, and keeps it within the budget by setting aside the most that each request can cost."""
 
     def __init__(self, settings: ModelSettings) -> None:
-        self._settings, self._lock = settings, threading.Lock()
-        self._in_flight: dict[str, float] = {}
-        self._pending, self._expected, self.used = 0.0, 0.0, Usage()
+        self._settings = settings
+        self._changed = threading.Condition()
+        self._reserved: dict[str, float] = {}
+        self._pending = 0.0
+        self._unknown = 0  # Requests whose bills are unknown.
+        self._unreported = 0.0  # What was set aside for them.
+        self._overrun = 1.0  # By how much a server that ignores the token limit has passed it.
+        self.used = Usage()
         self._prices = (0.0, 0.0) if settings.local else _prices(settings)
         if settings.budget is not None and not self._prices:
             raise RelcfError(
@@ -66,41 +71,54 @@ class Meter:
         """Return the cost of `usage`, or None when the model's price is unknown."""
         return self._cost(usage) if self._prices else None
 
-    def reserve(self, key: str, expected: Usage) -> bool:
-        """Return whether the budget has room for this request, which then counts as in flight."""
-        with self._lock:
-            if (budget := self._settings.budget) is not None:
-                spent, pending = self._cost(self.used), self._pending + self._cost(expected)
-                # A reasoning model writes far more than its reply shows, which only its bills reveal.
-                overrun = max(spent / self._expected, 1) if self._expected else 1
-                if spent + pending * overrun > budget:
-                    return False
-            self._in_flight[key] = self._cost(expected)
-            self._pending += self._in_flight[key]
-            return True
+    def record(self, used: Usage) -> None:
+        with self._changed:
+            self.used += used
+
+    def reserve(self, key: str, greatest: Usage, *, wait: bool = False) -> bool:
+        """Set aside the cost of `greatest` if the budget has room. `wait` lets requests in flight make room first."""
+        with self._changed:
+            if wait:
+                self._changed.wait_for(lambda: self._fits(greatest) or not self._reserved)
+            if fits := self._fits(greatest):
+                self._reserved[key] = self._cost(greatest)
+                self._pending += self._reserved[key]
+            return fits
 
     def settle(self, key: str, used: Usage | None) -> None:
-        """Record that a request has ended. `used` is None when it was not billed."""
-        with self._lock:
-            expected = self._in_flight.pop(key, 0.0)
-            self._pending -= expected
-            if used:
+        """Record that a request has ended. `used` is None if its bill is unknown: all it set aside is then spent."""
+        with self._changed:
+            self._unknown += used is None and key in self._reserved
+            reserved = self._reserved.pop(key, 0.0)
+            self._pending = self._pending - reserved if self._reserved else 0.0
+            if used is None:
+                self._unreported += reserved * self._overrun
+            else:
                 self.used += used
-                self._expected += expected or self._cost(used)
+                self._overrun = max(self._overrun, self._cost(used) / reserved if reserved else 1)
+            self._changed.notify_all()
 
-    def release(self) -> None:
-        """Record that nothing is in flight any more."""
-        with self._lock:
-            self._in_flight, self._pending = {}, 0.0
-
-    def over_budget(self) -> RelcfError:
+    def over_budget(self, greatest: Usage) -> RelcfError:
+        budget, cost = self._settings.budget or 0, self._cost(greatest) * self._overrun
+        if cost > budget:
+            return RelcfError(
+                f"One request may cost ${cost:.3g}, which is over the budget of ${budget:g}. Raise --budget, or lower "
+                f"the reply's limit of {greatest.output_tokens:,} tokens with --max-tokens or --reasoning-effort."
+            )
         return RelcfError(
-            f"Stopped at the budget of ${self._settings.budget:g}. Every reply so far is kept in the cache. "
-            "Run the same command to go on with that budget again, or raise --budget."
+            f"Stopped within the budget of ${budget:g}, because the next request may cost ${cost:.3g}. Every reply so "
+            "far is kept. Run the same command to go on with that budget again, or raise --budget."
         )
 
     def __str__(self) -> str:
-        return f"{self.used}, about ${cost:.4f}" if (cost := self._cost(self.used)) else str(self.used)
+        total = f"{self.used}, about ${cost:.4f}" if (cost := self._cost(self.used)) else str(self.used)
+        most = f" (at most ${self._unreported:.4f})" if self._settings.budget is not None else ""
+        return f"{total}, and {self._unknown:,} requests of unknown size{most}" if self._unknown else total
+
+    def _fits(self, greatest: Usage) -> bool:
+        at_stake = (self._pending + self._cost(greatest)) * self._overrun
+        budget = self._settings.budget
+        return budget is None or self._cost(self.used) + self._unreported + at_stake <= budget
 
     def _cost(self, usage: Usage) -> float:
         input_price, output_price = self._prices or (0, 0)

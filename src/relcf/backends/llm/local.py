@@ -16,8 +16,8 @@ from relcf.backends.llm.settings import DEFAULT_MODEL, ModelSettings
 from relcf.backends.pretrained import Pretrained
 from relcf.errors import RelcfError
 
-# Room for a reply three times the usual length, before it counts as rambling.
-_HEADROOM = 3
+# For a model whose template opens its reasoning even when it is told not to.
+_REASONING_ROOM = 8192
 
 
 class _Prompt(NamedTuple):
@@ -47,7 +47,10 @@ class LocalModel(ChatModel):
             chat = tokenizer.apply_chat_template(
                 list(request.messages), add_generation_prompt=True, enable_thinking=False
             )
-            prompt = _Prompt(key, chat["input_ids"], self._settings.max_tokens or _HEADROOM * request.expected_tokens)
+            tokens, limit = chat["input_ids"], request.answer_limit
+            if tokenizer.decode(tokens[-8:]).rstrip().endswith("<think>"):
+                limit = max(limit, int(min(limit + _REASONING_ROOM, window - len(tokens))))
+            prompt = _Prompt(key, tokens, self._settings.max_tokens or limit)
             if (needed := len(prompt.tokens) + prompt.limit) > window:
                 deliver(
                     key, Reply(f"the prompt and its reply need {needed} tokens, and the model reads {window}", "error")
@@ -94,6 +97,6 @@ class LocalModel(ChatModel):
         ends = self.pretrained.model.generation_config.eos_token_id
         ends = ends if isinstance(ends, list) else [ends]
         length = next((at for at, token in enumerate(written, 1) if token in ends), None)
-        self.meter.settle(prompt.key, Usage(1, len(prompt.tokens), length or len(written)))
+        self.meter.record(Usage(1, len(prompt.tokens), length or len(written)))
         text = self.pretrained.tokenizer.decode(written[:length], skip_special_tokens=True)
         return Reply(text, "complete" if length else "truncated")

@@ -1,23 +1,22 @@
 """A model on an OpenAI-compatible server, asked concurrently."""
 
-import os
-import random
 import re
 import signal
 import threading
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from time import monotonic
 
 import openai
+import tenacity
 
-from relcf.backends.llm.address import is_azure, split_address
-from relcf.backends.llm.cache import ReplyCache
+from relcf.backends.llm.cache import ReplyCache, request_key
 from relcf.backends.llm.chat import MOST_ERRORS_IN_A_ROW, ChatModel, Deliver, Reply, Request
-from relcf.backends.llm.completions import RequestBuilder, Response, raise_if_fatal, read_response
-from relcf.backends.llm.cost import is_retired
-from relcf.backends.llm.credentials import announce_host
+from relcf.backends.llm.completions import RequestBuilder
+from relcf.backends.llm.cost import Usage, is_retired
+from relcf.backends.llm.endpoint import Endpoint
+from relcf.backends.llm.responses import UNBILLED, Response, read_response
 from relcf.backends.llm.settings import ModelSettings
 from relcf.errors import RelcfError, get_logger
 
@@ -25,11 +24,9 @@ logger = get_logger(__name__)
 
 _FIRST_WAIT, _LONGEST_WAIT = 1.0, 60.0
 _NO_CONNECTION = 599
-
-
-def unreachable(client: openai.OpenAI) -> RelcfError:
-    host = client.base_url.netloc.decode()
-    return RelcfError(f"Cannot reach {host}. Check --base-url and that the server is up. Replies so far are kept.")
+_BAD_KEY = re.compile(r"api.?key (is )?not valid|(invalid|incorrect).api.?key", re.I)
+_NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|billing_hard_limit|balance is too low", re.I)
+_NO_MODEL = re.compile(r"model_not_found|(unknown|invalid|not a valid) model|pinned to", re.I)
 
 
 def batch_note(key: str) -> str:
@@ -41,7 +38,9 @@ class RateLimiter:
     """Spaces requests out, to stay within a server's limits on requests and tokens."""
 
     def __init__(self, settings: ModelSettings) -> None:
-        self._settings, self._lock, self._next = settings, threading.Lock(), 0.0
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._next = 0.0
 
     def delay(self, tokens: int) -> float:
         """Book the next free moment for a request of this size, and return the seconds until then."""
@@ -60,37 +59,44 @@ class RateLimiter:
 
 
 class ServerModel(ChatModel):
-    """Retries requests itself. The client would retry an exhausted quota, and could not be stopped while it waits."""
+    """The client's own retries are off: they would pass the budget unseen, and could not be stopped while they wait."""
 
     def __init__(self, settings: ModelSettings, cache: ReplyCache) -> None:
         super().__init__(settings, cache)
-        self._builder, self._limiter, self._jitter = RequestBuilder(settings), RateLimiter(settings), random.Random()
-        self._stopping, self._announced, self._reached = threading.Event(), False, False
+        self._endpoint = Endpoint(settings)
+        self._builder = RequestBuilder(settings, azure=self._endpoint.address.is_azure)
+        self._limiter = RateLimiter(settings)
+        self._stopping = threading.Event()
+        self._prepared = False
+        self._reached = False
+        self._logged: set[str] = set()
 
-    def _connect(self, *, retries: int) -> openai.OpenAI:
-        key, url = os.environ.get("OPENAI_API_KEY", "").strip(), self._settings.base_url
-        if not (key or url):
-            raise RelcfError(f"{self.id.name} is hosted. Set OPENAI_API_KEY, or leave --model out to run locally.")
-        if not (key.isascii() and key.isprintable()):
-            raise RelcfError("OPENAI_API_KEY holds a character that no key has. Copy it again.")
-        if not self._announced:
-            announce_host(url)
-            self._announced = True
-            if not url and is_retired(self.id.name):
-                logger.warning("OpenAI's support for %s ends by 14 January 2027. Try gpt-6-luna.", self.id.name)
-        url = url or os.environ.get("OPENAI_BASE_URL")
-        base, query = split_address(url, str(self._settings.model), batch=self._settings.batch) if url else (None, None)
-        azure = bool(url and key and is_azure(url))
-        return openai.OpenAI(
-            api_key=key or "none",  # The client insists on a key, even for a server that wants none.
-            base_url=base,
-            default_query=query,
-            default_headers={"api-key": key} if azure else None,
-            # Unlike Authorization, that header would follow a redirect to another host.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False) if azure else None,
-            timeout=self._settings.timeout,
-            max_retries=retries,
-        )
+    def _key(self, request: Request) -> str:
+        """Two servers may give one name to different models, so the address is part of a reply's key.
+
+        Caches also hold replies and batches without an address. Those belong to the first server that asks for one.
+        """
+        unaddressed, address = super()._key(request), self._endpoint.address
+        stored = self._cache.get(unaddressed) or self._cache.get(batch_note(unaddressed))
+        if stored and self._cache.remember(["server-of", self.id.name], self._adopt) == request_key(address.identity):
+            return unaddressed
+        return request_key([address.identity, unaddressed])
+
+    def _adopt(self) -> str:
+        address = self._endpoint.address
+        logger.warning(f"The stored replies of {self.id.name} name no server. They now count as those of {address}.")
+        return request_key(address.identity)
+
+    def _prepare(self) -> None:
+        if self._prepared:
+            return
+        self._endpoint.confirm()
+        self._prepared = True
+        address = self._endpoint.address
+        chosen_by = "" if self._settings.base_url or address.is_openai else ", which OPENAI_BASE_URL names"
+        logger.info(f"Sending {self._endpoint.payload} to {address}{chosen_by}.")
+        if not self._settings.base_url and is_retired(self.id.name):
+            logger.warning("OpenAI's support for %s ends by 14 January 2027. Try gpt-6-luna.", self.id.name)
 
     def _answer(self, requests: Mapping[str, Request], deliver: Deliver) -> None:
         if batched := sum(bool(self._cache.get(batch_note(key))) for key in requests):
@@ -99,7 +105,7 @@ class ServerModel(ChatModel):
                 "collect it. To stop waiting for it, cancel it with your provider first."
             )
         self._stopping.clear()
-        client = self._connect(retries=0)
+        client = self._endpoint.connect(retries=0)
         with _terminate_as_interrupt(), client, ThreadPoolExecutor(self._settings.concurrency) as pool:
             futures = {pool.submit(self._one, client, key, request, deliver): key for key, request in requests.items()}
             try:
@@ -110,65 +116,120 @@ class ServerModel(ChatModel):
             finally:
                 self._stopping.set()
 
-    def _watch(self, futures: Mapping[Future[Reply | None], str]) -> None:
+    def _watch(self, futures: Mapping[Future[Response | None], str]) -> None:
         """Wait for every request, unless the server fails them all."""
         streak, failed = 0, []
         for future in as_completed(futures):
-            reply, note = future.result(), f"failed-before:{futures[future]}"
-            if not (reply and reply.outcome == "error"):
+            response, note = future.result(), f"failed-before:{futures[future]}"
+            if not (response and response.reply.outcome == "error"):
                 streak = 0
+                continue
+            self._log_failure(response)
             # A later run asks only for the rows that failed, and those alone say nothing about the server.
-            elif not self._cache.get(note):
+            if not self._cache.get(note):
                 failed.append(note)
                 if (streak := streak + 1) == MOST_ERRORS_IN_A_ROW:
                     raise RelcfError(
-                        f"{streak} requests in a row failed, the last with: {reply.text}\n"
+                        f"{streak} requests in a row failed, the last with: {response.cause}\n"
                         "Replies so far are kept. Run the same command when the server is fixed."
                     )
         self._cache.put_all(dict.fromkeys(failed, True))
 
-    def _one(self, client: openai.OpenAI, key: str, request: Request, deliver: Deliver) -> Reply | None:
+    def _one(self, client: openai.OpenAI, key: str, request: Request, deliver: Deliver) -> Response | None:
         """Send one request. The worker delivers the reply, so that it is stored even while the run is stopping."""
-        expected, retries = request.usage(), self._settings.retries
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_result(lambda response: response.transient),
+            stop=self._gives_up,
+            wait=tenacity.wait_exponential(_FIRST_WAIT, _LONGEST_WAIT),
+            sleep=self._pause,
+            retry_error_callback=_last_response,
+        )
         try:
-            for attempt in range(retries + 1):
-                pause = attempt and min(_FIRST_WAIT * 2 ** (attempt - 1), _LONGEST_WAIT) * self._jitter.uniform(0.5, 1)
-                if self._stopping.wait(pause) or self._stopping.wait(self._limiter.delay(expected.tokens)):
-                    return None
-                if not self.meter.reserve(key, expected):
-                    raise self.meter.over_budget()
-                response = self._send(client, request)
-                self.meter.settle(key, response.usage)
-                # A server that has never answered is more likely a wrong address than a passing fault.
-                if response.status == _NO_CONNECTION and not self._reached and attempt >= min(retries, 2):
-                    raise unreachable(client)
-                if not response.transient:
-                    break
+            response = retrying(self._attempt, client, key, request)
+            if response.status == _NO_CONNECTION and not self._reached:
+                raise self._unreachable()
             deliver(key, response.reply)
+        except CancelledError:
+            return None
         except Exception:
             self._stopping.set()
             raise
-        return response.reply
+        return response
 
-    def _send(self, client: openai.OpenAI, request: Request) -> Response:
+    def _gives_up(self, state: tenacity.RetryCallState) -> bool:
+        # A server that has never answered is more likely a wrong address than a passing fault.
+        absent = _last_response(state).status == _NO_CONNECTION and not self._reached
+        return state.attempt_number > self._settings.retries or (absent and state.attempt_number > 2)
+
+    def _pause(self, seconds: float) -> None:
+        if self._stopping.wait(seconds):
+            raise CancelledError
+
+    def _attempt(self, client: openai.OpenAI, key: str, request: Request) -> Response:
+        self._pause(self._limiter.delay(request.usage().tokens))
         options = self._builder.options()
+        greatest = self._builder.greatest_usage(request, options)
+        if not self.meter.reserve(key, greatest, wait=True):
+            self._pause(0)  # If the run is stopping already, its cause is the better news.
+            raise self.meter.over_budget(greatest)
+        usage: Usage | None = UNBILLED
+        try:
+            self._pause(0)
+            response = self._send(client, request, options)
+            usage = response.usage
+        finally:
+            self.meter.settle(key, usage)
+        if self._builder.adapt(request, options, response):
+            return self._attempt(client, key, request)
+        if response.reply.outcome == "error":
+            self._raise_if_fatal(response.status, response.complaint)
+        return response
+
+    def _send(self, client: openai.OpenAI, request: Request, options: frozenset[str]) -> Response:
         body, create = self._builder.body(request, options), client.chat.completions.with_raw_response.create
         try:
             raw = create(model=body.pop("model"), messages=body.pop("messages"), extra_body=body).http_response
         except openai.APIStatusError as error:
             raw = error.response
-        except openai.APITimeoutError:
-            return Response(408, Reply(f"no response in {self._settings.timeout:g} seconds", "error"))
-        except openai.APIConnectionError:
-            return Response(_NO_CONNECTION, Reply("the connection broke", "error"))
-        self._reached, response = True, read_response(raw.status_code, raw.text, request)
-        if response.reply.outcome == "error":
-            if self._builder.adapt(request, options, response):
-                return self._send(client, request)
-            raise_if_fatal(response.status, response.reply.text, self.id.name)
+        except openai.APIConnectionError as error:
+            # A request that left may be billed, though its reply never came.
+            usage = UNBILLED if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout") else None
+            if isinstance(error, openai.APITimeoutError):
+                return Response(408, Reply(f"no response in {self._settings.timeout:g} seconds", "error"), usage)
+            return Response(_NO_CONNECTION, Reply("the connection broke", "error"), usage)
+        self._reached = True
+        response = read_response(raw.status_code, raw.text, request)
         if response.status == 429:
             self._limiter.hold(_retry_after(raw.headers))
         return response
+
+    def _log_failure(self, response: Response) -> None:
+        """Give the server's words once for each kind of failure."""
+        if response.complaint and response.reply.text not in self._logged:
+            self._logged.add(response.reply.text)
+            logger.warning("A request failed with %s", response.cause)
+
+    def _raise_if_fatal(self, status: int, complaint: str) -> None:
+        """Stop on an error that every other request would meet too."""
+        if status in (401, 403) or _BAD_KEY.search(complaint):
+            remedy = self._endpoint.key_remedy
+        elif status == 402 or _NO_CREDIT.search(complaint):
+            remedy = "The account's quota is used up. Add credit, then run the same command"
+        elif status == 404 or _NO_MODEL.search(complaint):
+            missing = f"The server does not offer the model {self.id.name!r} there"
+            remedy = f"{missing}. Check --model, and that --base-url ends in /v1"
+        else:
+            return
+        raise RelcfError(f"{remedy}. Replies so far are kept.\nThe server said: {complaint}")
+
+    def _unreachable(self) -> RelcfError:
+        host = self._endpoint.address.host
+        return RelcfError(f"Cannot reach {host}. Check --base-url and that the server is up. Replies so far are kept.")
+
+
+def _last_response(state: tenacity.RetryCallState) -> Response:
+    assert state.outcome
+    return state.outcome.result()
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -13,12 +13,16 @@ from relcf._support.settings import Settings
 from relcf.backends.pretrained import public_name
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+OPENAI_URL = "https://api.openai.com/v1"
 ChatFunction = Callable[[list[dict[str, str]]], str]
 
 _URL = re.compile(r"https?://([^\s/?#]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?([/?]\S*)?")
-# Only these names go to OpenAI without a base URL, so a mistyped folder never sends a corpus to anyone.
-_HOSTED = re.compile(r"gpt-\d|o\d($|-)|chatgpt-|ft:")
-_SERVER_ONLY = ("reasoning_effort", "extra_body", "system_role", "retry_unusable")
+# A name goes to OpenAI without a base URL only if each of its words is OpenAI's, so a missing folder's never does.
+_HOSTED = re.compile(
+    r"ft:\S+|(gpt-[3-9](\.\d+)?o?|chatgpt-4o|o[1-9])"
+    r"(-(turbo|mini|nano|pro|luna|terra|sol|astra|codex|chat|latest|preview|16k|32k|\d{4}(-\d\d-\d\d)?))*"
+)
+_SERVER_ONLY = ("reasoning_effort", "extra_body", "system_role", "retry_unusable", "api_key_env")
 # The request's fields that `extra_body` may not set, and why.
 _RESERVED_FIELDS = {
     "model": "use --model",
@@ -36,6 +40,8 @@ class ServerSettings(Settings):
 
     base_url: str | None = None
     """An OpenAI-compatible server that has the model."""
+    api_key_env: str | None = None
+    """The environment variable that holds that server's key. `OPENAI_API_KEY` goes only to OpenAI by default."""
     batch: bool = False
     """Use the server's Batch API."""
     batch_tokens: PositiveInt | None = None
@@ -43,7 +49,7 @@ class ServerSettings(Settings):
     poll_seconds: PositiveFloat = 30
     """How often to ask whether a batch has finished."""
     budget: NonNegativeFloat | None = None
-    """Stop when this many US dollars are spent."""
+    """The most US dollars that one run may spend."""
     input_price: NonNegativeFloat | None = None
     """Dollars for a million input tokens, in place of the built-in price."""
     output_price: NonNegativeFloat | None = None
@@ -69,6 +75,13 @@ class ServerSettings(Settings):
             raise ValueError("it must be an address such as http://localhost:8000/v1")
         return url
 
+    @pydantic.field_validator("api_key_env")
+    @classmethod
+    def _is_a_variable(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z\d_]*", name):
+            raise ValueError("it must be a variable's name in capitals, such as MY_SERVER_KEY, and not the key itself")
+        return name
+
 
 class ModelSettings(ServerSettings):
     """Which model answers, and what each request asks of it."""
@@ -85,6 +98,8 @@ class ModelSettings(ServerSettings):
     """More fields for every request, as a table or as JSON."""
     system_role: bool = True
     """Whether the server takes a system message. If not, the instructions open the first user message."""
+
+    _set_by_recipe: frozenset[str] = frozenset()
 
     @pydantic.field_validator("extra_body", mode="before")
     @classmethod
@@ -132,7 +147,7 @@ class ModelSettings(ServerSettings):
     @property
     def openai_name(self) -> bool:
         """Whether the model is named as OpenAI's are."""
-        return isinstance(self.model, str) and bool(_HOSTED.match(self.model))
+        return isinstance(self.model, str) and bool(_HOSTED.fullmatch(self.model))
 
     @property
     def local(self) -> bool:
@@ -145,6 +160,14 @@ class ModelSettings(ServerSettings):
         if callable(self.model):
             return getattr(self.model, "__name__", type(self.model).__name__)
         return public_name(self.model or DEFAULT_MODEL)
+
+    @property
+    def set_by_recipe(self) -> frozenset[str]:
+        """The settings that only a recipe file gave. The user is asked before a server or key among them is used."""
+        return self._set_by_recipe
+
+    def mark_set_by_recipe(self, keys: Collection[str]) -> None:
+        self._set_by_recipe = frozenset(keys)
 
     def changed(self, *keys: str) -> str | None:
         """Return the first of these settings that does not have its default value."""

@@ -1,11 +1,13 @@
 """The `llm` judge: a chat model reads each document, with invented names, and answers for each of its labels."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from relcf.backends.llm.chat import ChatModel, Reply, Request
+from relcf.backends.llm.chat import ChatModel, Readable, Reply, Request
 from relcf.backends.llm.cost import Usage
+from relcf.backends.llm.replies import final_answer, json_values
 from relcf.errors import RelcfError, get_logger, quoted
 from relcf.methods.counterfactuals import Splits
 from relcf.methods.judges.disguise import Disguise
@@ -65,7 +67,7 @@ class Questionnaire:
         """Take the verdicts from the reply to each request, and return the replies that cannot be read."""
         unreadable = []
         for page, reply in zip(self._pages, replies, strict=True):
-            if answers := _answers(reply, len(page)):
+            if reply.outcome == "complete" and (answers := _answers(reply.text, len(page))):
                 self.verdicts.update(zip(page, answers, strict=True))
             else:
                 unreadable.append(reply)
@@ -80,7 +82,7 @@ def by_llm(splits: Splits[Document], relation_names: Mapping[str, str], model: C
     sheets = {split: [Questionnaire(d, relation_names) for d in documents] for split, documents in splits.items()}
     everything = [sheet for split in sheets.values() for sheet in split]
     requests = [request for sheet in everything for request in sheet.requests]
-    replies = iter(model.ask(requests, "Judging"))
+    replies = iter(model.ask(requests, "Judging", readable=_readers(requests)))
     unreadable = [reply for sheet in everything for reply in sheet.read([next(replies) for _ in sheet.requests])]
     notes = unnamed(relation_names)
     if unreadable:
@@ -92,13 +94,14 @@ def by_llm(splits: Splits[Document], relation_names: Mapping[str, str], model: C
         notes.append(f"{problem}, so the rules judged the labels that they were about.")
     supported = {split: [sheet.flags() for sheet in sheets[split]] for split in splits}
     details = {"requests": len(requests), "unreadable_replies": len(unreadable)}
+    details |= {"unanswered_requests": len(model.failed)} if model.failed else {}
     return Judgement("llm", supported, {"judge": model.id}, {"judge": details}, notes)
 
 
 def estimate(splits: Splits[Document], relation_names: Mapping[str, str], model: ChatModel) -> JudgeEstimate:
     documents = [document for split in splits.values() for document in split]
     requests = [request for document in documents for request in Questionnaire(document, relation_names).requests]
-    usage = sum((request.usage() for request in model.unanswered(requests)), Usage())
+    usage = sum((request.usage() for request in model.unanswered(requests, readable=_readers(requests))), Usage())
     return JudgeEstimate(model.id.name, len(documents), usage, model.meter.dollars(usage))
 
 
@@ -109,12 +112,14 @@ def _request(text: str, statements: list[str]) -> Request:
     return Request(({"role": "user", "content": content},), fields, _TOKENS_AN_ANSWER * (len(statements) + 1))
 
 
-def _answers(reply: Reply, count: int) -> list[bool] | None:
+def _readers(requests: Sequence[Request]) -> list[Readable]:
+    return [partial(_answers, count=len(request.fields)) for request in requests]
+
+
+def _answers(text: str, count: int) -> list[bool] | None:
     """A reply that misses or adds a number may be out of step, so none of its answers is taken."""
-    text = reply.text.rpartition("</think>")[2]
-    try:
-        given = json.loads(text[text.index("{") : text.rindex("}") + 1])
-        answers = [_ANSWERS[str(given[str(number)]).strip().casefold()] for number in range(1, count + 1)]
-    except (ValueError, KeyError, RecursionError):
+    tables = [value for value in json_values(final_answer(text) or "") or () if isinstance(value, dict)]
+    if not tables or any(table != tables[0] for table in tables):
         return None
-    return answers if reply.outcome == "complete" and len(given) == count else None
+    answers = [_ANSWERS.get(str(tables[0].get(str(number))).strip().casefold()) for number in range(1, count + 1)]
+    return None if None in answers or len(tables[0]) != count else list(map(bool, answers))

@@ -9,7 +9,6 @@ from pydantic import model_serializer, model_validator
 from relcf.backends.entailment import Entailment
 from relcf.backends.llm import chat_model
 from relcf.backends.llm.cache import ReplyCache
-from relcf.backends.llm.credentials import confirm_host
 from relcf.backends.llm.settings import ModelSettings, ServerSettings
 from relcf.errors import RelcfError, quoted
 from relcf.methods.base import Method
@@ -75,8 +74,7 @@ class JudgeSettings(Method, ModelSettings):
         )
 
     def confirm(self, keys: Collection[str]) -> None:
-        if "base_url" in keys:
-            confirm_host(self.base_url)
+        self.mark_set_by_recipe(keys)
 
     def name_relations(self, relations: Collection[str]) -> dict[str, str]:
         given = self._given_names()

@@ -27,6 +27,18 @@ def thinking_first(answer):
     return f"<think>Perhaps {json.dumps(dict.fromkeys(answer, 'none'))}</think>\n{json.dumps(answer)}"
 
 
+def thinking_without_an_opening_tag(answer):
+    return thinking_first(answer).removeprefix("<think>")
+
+
+def harmony(answer):
+    return f"analysisMaybe {json.dumps(dict.fromkeys(answer, 'none'))}assistantfinal{json.dumps(answer)}"
+
+
+def single_quotes(answer):
+    return repr(answer)
+
+
 def bold_list(answer):
     lines = [f"{n}. **{_title(key)}:** {value}" for n, (key, value) in enumerate(answer.items(), 1)]
     return "Let's go step by step.\n\n" + "\n".join(lines) + "\n\nLet me know if you need more."
@@ -49,6 +61,9 @@ SHAPES = [
     titled_json,
     json_with_a_trailing_comma,
     thinking_first,
+    thinking_without_an_opening_tag,
+    harmony,
+    single_quotes,
     bold_list,
     headings,
     shouting_with_padded_tags,

@@ -13,7 +13,7 @@ from relcf.errors import RelcfError
 from relcf.methods.sentences.pspc.method import Pspc
 from relcf.records import Sentence
 from tests.backends.llm.scripted_server import Response, completion, error, last_message
-from tests.backends.llm.test_credentials import at_a_terminal
+from tests.backends.llm.test_endpoint import at_a_terminal
 from tests.methods.sentences.pspc.shapes import SHAPES
 
 CONTENT, ORIGIN = "Content-Container(e1,e2)", "Entity-Origin(e2,e1)"
@@ -151,8 +151,8 @@ def test_a_dry_run_calls_nothing_and_counts_only_what_is_missing(server, tmp_pat
 
 def test_the_budget_stops_a_build_which_reports_what_it_used(server, tmp_path, caplog):
     server.script = obliging_model
-    with caplog.at_level("INFO"), pytest.raises(RelcfError, match="kept in the cache"):
-        run(server, tmp_path, rows(40), budget=0.001, concurrency=1)
+    with caplog.at_level("INFO"), pytest.raises(RelcfError, match="so far is kept"):
+        run(server, tmp_path, rows(40), budget=0.001, max_tokens=200, concurrency=1)
     assert 0 < len(server.asked) < 40
     assert f"This run used {len(server.asked)} requests" in caplog.text
 
@@ -162,12 +162,13 @@ def test_a_server_that_only_the_recipe_names_gets_nothing_until_the_user_agrees(
     (tmp_path / "recipe.toml").write_text(f'[pspc]\nmodel = "scripted"\nbase_url = "{server.url}"\n', encoding="utf-8")
     options = {"train": [{"sentence": tagged(0), "relation": CONTENT}], "cache_dir": tmp_path / "cache"}
     shown = at_a_terminal(monkeypatch, "n\ny\n")
-    with pytest.raises(RelcfError, match="Nothing was sent"):
+    with pytest.raises(RelcfError, match="nothing was sent"):
         relcf.build(tmp_path, **options)
     assert not server.calls
     assert relcf.build(tmp_path, **options).kept == {"train": 1}
+    options["cache_dir"] = tmp_path / "empty"
     assert relcf.build(tmp_path, base_url=server.url, **options).kept == {"train": 1}
-    assert shown.getvalue().count("The recipe names the server") == 2
+    assert shown.getvalue().count("The recipe would send your text to") == 2
 
 
 def test_the_providers_flags_reach_the_request(server, tmp_path, call):

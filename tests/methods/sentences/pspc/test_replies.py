@@ -55,7 +55,8 @@ def test_roles_map_back_with_their_direction(semeval, text, label):
     [
         ("I am sorry, but I cannot help.", "complete", "unreadable-reply"),
         (json.dumps(ANSWER), "truncated", "truncated-reply"),
-        ("No.", "refused", "refusal"),
+        (json.dumps(ANSWER, indent=1)[:-5], "complete", "unreadable-reply"),
+        (f"<think>{json.dumps(ANSWER)}", "complete", "unreadable-reply"),
         (json.dumps(ANSWER | {"new_relation": "None"}), "complete", "no-other-relation"),
         (json.dumps(ANSWER | {"new_relation": "owner-pet"}), "complete", "unknown-relation"),
     ],
@@ -78,6 +79,7 @@ def test_names_that_differ_only_in_punctuation_are_not_confused():
     "text",
     [
         'Evidence: it says {"relation": "cause-effect"}\nRelation: none',
+        "Relation: cause-effect\nNo, wait.\nRelation: effect-cause",
         '{"relation": "cause-effect"} No, wait. {"relation": "effect-cause"}',
     ],
 )

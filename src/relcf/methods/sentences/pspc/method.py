@@ -10,7 +10,6 @@ from relcf.backends.entailment import Entailment
 from relcf.backends.llm import chat_model
 from relcf.backends.llm.chat import ChatModel
 from relcf.backends.llm.cost import Usage
-from relcf.backends.llm.credentials import confirm_host
 from relcf.backends.llm.likelihood import Likelihood
 from relcf.backends.llm.settings import ModelSettings, ServerSettings
 from relcf.backends.pretrained import ModelId
@@ -92,8 +91,7 @@ class Pspc(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
         return not self.remote
 
     def confirm(self, keys: Collection[str]) -> None:
-        if "base_url" in keys:
-            confirm_host(self.base_url)
+        self.mark_set_by_recipe(keys)
 
     def plan(self, splits: Splits[Sentence]) -> EditJob:
         job = super().plan(splits)

@@ -5,12 +5,13 @@ A reply may be JSON or labelled lines, with or without Markdown.
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from relcf.backends.llm.chat import ChatModel, Readable, Reply, Request
 from relcf.backends.llm.cost import Usage
+from relcf.backends.llm.replies import final_answer, json_values
 from relcf.methods.counterfactuals import Origin
 from relcf.methods.sentences.edit import Failure, Proposal, Proposals
 from relcf.methods.sentences.pspc.prompt import NO_RELATION, Prompts
@@ -52,7 +53,7 @@ class PromptedEditor:
 
     def _reading(self, text: str) -> Reading | Failure:
         answer = read_fields(text, self.prompts.verdict_fields)
-        named, sense = answer.get("relation", text), _plain(answer.get("makes_sense", ""))
+        named, sense = answer.get("relation", final_answer(text) or ""), _plain(answer.get("makes_sense", ""))
         label = find_label(named, self.schema)
         if "makes_sense" in self.prompts.verdict_fields and sense not in _YES + _NO:
             return Failure("unreadable-reply", reply=text)
@@ -117,21 +118,22 @@ def why_unusable(reply: Reply) -> Failure | None:
         return None
     if reply.outcome == "error":
         return Failure("no-reply", reply.text)
-    return Failure("refusal" if reply.outcome == "refused" else "truncated-reply", reply=reply.text)
+    # Rejects are published, and a stored refusal may be a server's own message, which can name the account.
+    return Failure("refusal") if reply.outcome == "refused" else Failure("truncated-reply", reply=reply.text)
 
 
 def read_fields(text: str, fields: Sequence[str]) -> dict[str, str]:
     """Return the value of each field that the text holds. A text that gives two different answers holds none."""
-    text = re.sub(r"\A\s*<think>.*?</think>", "", text, flags=re.S)
-    tables = list(_json_tables(text, fields))
-    if not tables:
-        return _from_lines(text, fields)
-    answers = [table for table, _ in tables]
-    for _, source in tables:
-        text = text.replace(source, "")
-    answers.append(_from_lines(text, fields))
-    finals = {_unwrapped(answer[fields[-1]]) for answer in answers if fields[-1] in answer}
-    return max(answers, key=len) if len(finals) <= 1 else {}
+    answer = final_answer(text) or ""
+    values = json_values(answer)
+    if values is None and answer.count("{") > answer.count("}"):
+        return {}  # It was cut off. JSON that is broken in another way may still have a field to a line.
+    tables = list(_tables(values, {_plain(field): field for field in fields}))
+    found = [*tables, *_from_lines(re.sub(r"(?s)\{.*\}", "", answer) if tables else answer, fields)]
+    decisive = (fields[-1], "new_relation") if tables else fields[-1:]
+    if any(len({_unwrapped(one[field]) for one in found if one.get(field)}) > 1 for field in decisive):
+        return {}
+    return max(tables, key=len) if tables else {field: value for one in found for field, value in one.items()}
 
 
 def find_label(text: str, schema: Schema) -> Label | None:
@@ -147,33 +149,28 @@ def find_label(text: str, schema: Schema) -> Label | None:
     return None
 
 
-def _json_tables(text: str, fields: Sequence[str]) -> Iterator[tuple[dict[str, str], str]]:
-    """Yield each JSON object that has any of the fields, and its text."""
-    wanted, done = {_plain(field): field for field in fields}, 0
-    for start in (opening.start() for opening in re.finditer(r'\{\s*"', text)):
-        try:
-            table, end = json.JSONDecoder(strict=False).raw_decode(text, start)
-        except (ValueError, RecursionError):
-            continue
-        found = {wanted[_plain(key)]: _text(value) for key, value in table.items() if _plain(key) in wanted}
-        if found and start >= done:
-            yield found, text[start : (done := end)]
+def _tables(value: Any, wanted: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    """Yield each JSON object that has any of the fields, however deep it lies."""
+    members = value.items() if isinstance(value, dict) else ()
+    if found := {wanted[_plain(key)]: _text(inner) for key, inner in members if _plain(key) in wanted}:
+        yield found
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _tables(inner, wanted)
 
 
-def _from_lines(text: str, fields: Sequence[str]) -> dict[str, str]:
-    """Read fields headed as in `New relation: x`, `2. **New Relation:** x` or `### New relation`, then a line break."""
+def _from_lines(text: str, fields: Sequence[str]) -> Iterator[dict[str, str]]:
+    """Yield each field that is headed as in `New relation: x`, `2. **New Relation:** x` or `### New relation`."""
     names = "|".join(f"(?P<{field}>{field.replace('_', '[ _-]')})" for field in fields)
     headings = list(
         re.finditer(rf'^[ \t#>*"\d.)-]*(?:step \d\W*)?(?:{names})[*" ]*(?::(?:\*\*)?|$)', text, re.I | re.M)
     )
     ends = [heading.start() for heading in headings[1:]] + [len(text)]
-    found = {}
     for heading, end in zip(headings, ends, strict=False):
-        lines = [line.strip() for line in text[heading.end() : end].splitlines() if line.strip()[:3] not in ("", "```")]
+        lines = [line.strip() for line in text[heading.end() : end].splitlines() if line.strip()]
         # A closing remark may follow the answer itself, while the reasoning may run over several lines.
         single = heading.lastgroup in ("causal_term", "new_relation", "new_sentence", "relation", "makes_sense")
-        found[str(heading.lastgroup)] = " ".join(lines[:1] if single else lines).removesuffix(",").removeprefix("> ")
-    return found
+        yield {str(heading.lastgroup): " ".join(lines[:1] if single else lines).removesuffix(",").removeprefix("> ")}
 
 
 def _tidy_sentence(text: str, original: str) -> str:
@@ -198,7 +195,7 @@ def _unwrapped(text: str, *, once: bool = False) -> str:
 
 def _text(value: Any) -> str:
     text = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-    return text.encode(errors="replace").decode().strip()
+    return text.strip()
 
 
 def _plain(name: str) -> str:

@@ -28,7 +28,7 @@ def fill(tmp_path, *changes, encoding="utf-8-sig", delimiter=","):
     return path.read_bytes()
 
 
-@pytest.mark.parametrize("saved", [{}, {"encoding": "cp1252", "delimiter": ";"}], ids=["utf-8", "excel"])
+@pytest.mark.parametrize("saved", [{}, {"encoding": "utf-16", "delimiter": ";"}], ids=["utf-8", "excel"])
 def test_a_rebuild_honours_the_sheet_and_the_card_gives_the_share(tmp_path, saved):
     before = Release.open(build(tmp_path).folder).rows("cf-only", "train")
     assert "0 (0%) were reviewed" in (tmp_path / "cf" / "README.md").read_text()

@@ -3,12 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from relcf._support.files import write_whole
-from relcf._support.text import read_text
-from relcf.errors import RelcfError
+from relcf.formats.tables import read_columns, tables_in
 
 _INVISIBLE = "\N{ZERO WIDTH SPACE}"
 
@@ -31,19 +30,6 @@ def write_sheet(path: Path, rows: Iterable[Sequence[str]]) -> None:
     write_whole(path, text.getvalue().encode("utf-8-sig"))  # Excel needs the mark to read UTF-8.
 
 
-def read_sheet(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """The numbered rows of a sheet that has these columns, in any usual encoding, order and delimiter."""
-    text = read_text(path)
-    for delimiter in ",;\t":
-        try:
-            lines = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text), delimiter=delimiter)]
-        except csv.Error:
-            continue
-        if header := next((n for n, line in enumerate(lines, 1) if set(columns) <= set(map(str.lower, line))), 0):
-            break
-    else:
-        names = " and ".join(f"`{column}`" for column in columns)
-        raise RelcfError(f"{path} has no columns named {names}. Save the sheet as CSV, with its header.")
-    for number, line in enumerate(lines[header:], header + 1):
-        if any(line) and line != lines[header - 1]:
-            yield number, dict.fromkeys(columns, "") | dict(zip(map(str.lower, lines[header - 1]), line, strict=False))
+def read_sheet(path: Path, columns: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+    """The numbered rows of a sheet that has these columns, in any order and with any usual delimiter."""
+    return read_columns(tables_in(path), columns)

@@ -34,7 +34,7 @@ Args:
     seed: the seed of the resampling.
 Returns:
     consistency: both_correct / factual_correct, or None when nothing factual was right.
-    consistency_interval: its 95% bootstrap interval, as [low, high].
+    consistency_interval: its 95% interval, as [low, high].
     factual_correct, both_correct: the counts behind it.
     factual_f1, counterfactual_f1: micro-F1 on each side of these pairs.
 Examples:
@@ -79,7 +79,7 @@ def measure(
     references: Sequence[Mapping[str, Any]],
     *,
     negative_label: Label | None = None,
-    resamples: int = 1000,
+    resamples: int = 2000,
     seed: int = 0,
 ) -> dict[str, Any]:
     """What `compute` returns, without `evaluate`'s cache files."""
@@ -104,25 +104,34 @@ def judge(predictions: Sequence[Mapping[str, Any]], references: Sequence[Mapping
     return [_judge(*pair) for pair in _read_pairs(predictions, references, None)]
 
 
-def consistency(pairs: Iterable[Sequence[Verdict]], *, resamples: int = 1000, seed: int = 0) -> dict[str, Any]:
+def consistency(pairs: Iterable[Sequence[Verdict]], *, resamples: int = 2000, seed: int = 0) -> dict[str, Any]:
     """Consistency over any selection of verdicts. Whole pairs are resampled, as a document's triples go together."""
     if resamples < 1:
         raise ValueError(f"resamples must be at least 1, not {resamples}.")
     survived = [[v.counterfactual_correct for v in verdicts if v.factual_correct] for verdicts in pairs]
-    # Sorted, so that the interval does not depend on the order in which batches or processes added their pairs.
-    counts = np.array(sorted((sum(found), len(found)) for found in survived if found), dtype=int).reshape(-1, 2)
+    counts = np.array([(sum(found), len(found)) for found in survived if found], dtype=int).reshape(-1, 2)
     both, factual = counts.sum(axis=0).tolist()
-    interval = None
-    if factual:
-        random = np.random.default_rng(seed)
-        totals = np.array([counts[random.integers(len(counts), size=len(counts))].sum(0) for _ in range(resamples)])
-        interval = np.quantile(totals[:, 0] / totals[:, 1], [0.025, 0.975]).tolist()
     return {
         "consistency": both / factual if factual else None,
-        "consistency_interval": interval,
+        "consistency_interval": _interval(counts, resamples, seed) if factual else None,
         "factual_correct": factual,
         "both_correct": both,
     }
+
+
+def _interval(counts: np.ndarray, resamples: int, seed: int) -> list[float]:
+    """A Bayesian bootstrap of (pairs, 2) counts, with one made-up pair: all lost for the lower end, kept for the upper.
+
+    That pair stands for the kind that the sample is too small to have met.
+    """
+    random = np.random.default_rng(seed)
+    # Equal pairs share a draw, so the order in which batches or processes added them does not matter.
+    kinds, repeats = np.unique(counts, axis=0, return_counts=True)
+    kept, found = (random.standard_gamma(repeats, (resamples, len(repeats))) @ kinds).T
+    made_up = random.standard_exponential(resamples) * np.sqrt((counts[:, 1] ** 2).mean())
+    low = np.quantile(kept / (found + made_up), 0.025)
+    high = np.quantile((kept + made_up) / (found + made_up), 0.975)
+    return [round(float(low), 6), round(float(high), 6)]
 
 
 def _check_negative(negative: Label, pairs: Sequence[tuple[_Row, _Row]]) -> None:
@@ -253,7 +262,7 @@ class PairwiseConsistency(evaluate.Metric):
         predictions: Sequence[str],
         references: Sequence[str],
         negative_label: Label | None = None,
-        resamples: int = 1000,
+        resamples: int = 2000,
         seed: int = 0,
         **for_other_metrics: Any,
     ) -> dict[str, Any]:

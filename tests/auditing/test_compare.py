@@ -29,14 +29,15 @@ def test_intervals_are_paired():
     worse, better = audit(loses(*range(20))), audit(loses(*range(12)))
     assert worse.figures["consistency"].interval[1] > better.figures["consistency"].interval[0]
     baseline, same, other = (system.figures["consistency"] for system in relcf.compare(worse, worse, better).systems)
-    assert (baseline.mean, baseline.difference, same.interval) == (0.5, None, [0, 0])
-    # Eight documents of forty differ, so the difference is binomial.
-    assert other.difference == pytest.approx(0.2) and other.interval == pytest.approx([0.075, 0.325], abs=0.026)
+    assert (baseline.mean, baseline.difference, same.difference) == (0.5, None, 0)
+    assert same.interval == pytest.approx([-0.088, 0.088], abs=0.01)
+    # Eight documents of forty differ. The two systems' own intervals overlap, and that of the difference is above 0.
+    assert other.difference == pytest.approx(0.2) and other.interval == pytest.approx([0.04, 0.356], abs=0.02)
 
 
 def test_a_comparison_on_few_documents_says_so():
-    few, many = (relcf.compare(*[audit(read_births, births(n))] * 2) for n in (3, 40))
-    assert "With only 3 test rows" in str(few) and "With only" not in str(many)
+    few, many = (relcf.compare(*[audit(read_births, limit=limit)] * 2) for limit in (3, 40))
+    assert "With only 3 pairs" in str(few) and "With only" not in str(many)
 
 
 def test_seeds_that_disagree_widen_the_interval(tmp_path):
@@ -79,12 +80,12 @@ def test_scores_beside_an_audit_use_the_paired_rows():
     scores = relcf.score(data, predictions=[*gold, []], cf_predictions=gold)
     assert relcf.compare(scores, scores).systems[0].figures["f1"].mean == scores.f1 < 1
     first, second = relcf.compare(scores, audit(read_births, data)).systems
-    assert (first.figures["f1"].mean, second.figures["f1"].interval) == (1, [0, 0])
+    assert (first.figures["f1"].mean, second.figures["f1"].difference) == (1, 0)
     assert (first.figures["memorised"].mean, second.figures["memorised"].difference) == (None, None)
 
 
 @pytest.mark.parametrize(("task", "data"), [("documents", "paper"), ("sentences", "pspc")])
-def test_runs_of_the_first_release(task, data, old, call):
+def test_runs_without_counts_by_document(task, data, old, call):
     run = old / f"finished-{task}"
     stored = json.loads((run / "metrics.json").read_bytes())
 
@@ -93,11 +94,12 @@ def test_runs_of_the_first_release(task, data, old, call):
         assert status == 0, err
         return json.loads(out)["systems"][1]["figures"]["f1"], err
 
-    assert (cell()[0]["mean"], cell()[0]["interval"]) == (pytest.approx(stored["f1"]), [0, 0])
+    nearby = cell()[0]
+    assert nearby["mean"] == pytest.approx(stored["f1"]) and nearby["interval"][0] < 0 < nearby["interval"][1]
     shutil.move(old / data, old / "moved")
     found, err = cell()
     assert (found["mean"], found["interval"]) == (stored["f1"], None) and "--dataset" in err
-    assert cell("--dataset", old / "moved")[0]["interval"] == [0, 0]
+    assert cell("--dataset", old / "moved")[0] == nearby
     assert "does not have the test rows" in call(app, "compare", run, run, "--dataset", old / "default")[2]
     assert "No folder matches" in call(app, "compare", run, old / "none-*")[2]
 

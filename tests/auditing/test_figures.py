@@ -277,7 +277,7 @@ def test_many_triples_from_few_pairs_are_too_little_for_a_verdict(tmp_path):
     text, triples = "[{}:0] " + " ".join(f"[e{e}:{e}] and" for e in range(1, 41)), [(0, e, "P40") for e in range(1, 41)]
     data = dataset(pair("A", text.format("Ann"), text.format("Eve"), triples))
     audit = relcf.audit(lambda example: [(h, r, t) for h, t, r in triples], data, output_dir=tmp_path)
-    assert "With so few, from 1 pair," in audit.summary() and legend(tmp_path) == (["40 kept"], "Too little to tell.")
+    assert "So few, from 1 pair," in audit.summary() and legend(tmp_path) == (["40 kept"], "Too little to tell.")
 
 
 def test_findings_are_plain_sentences_that_say_what_was_left_out():

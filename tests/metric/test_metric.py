@@ -40,7 +40,7 @@ def test_documents_are_aligned_by_position_even_after_an_empty_first_row(metric)
     result = metric.compute(predictions=PREDICTIONS, references=REFERENCES)
     assert result == {
         "consistency": pytest.approx(2 / 3),
-        "consistency_interval": [0.5, 1.0],
+        "consistency_interval": pytest.approx([0.1, 1], abs=0.1),
         "factual_correct": 3,
         "both_correct": 2,
         "factual_f1": pytest.approx(6 / 7),
@@ -116,7 +116,7 @@ def test_repeats_count_once_but_merged_triples_count_each():
 def test_the_interval_resamples_pairs_and_not_triples():
     many = [triple(0, t) for t in range(1, 200)]
     documents = measure([row(many, many), row(many, [])], [row(many, many)] * 2)
-    assert documents["consistency_interval"] == [0, 1]
+    assert documents["consistency_interval"] == pytest.approx([0.013, 0.987], abs=0.01)
     sentences = measure([row("A", "A"), row("A", "B")] * 200, [row("A", "A")] * 400)
     assert sentences["consistency_interval"] == pytest.approx([0.5 - 0.049, 0.5 + 0.049], abs=0.01)
 

@@ -1,5 +1,6 @@
 """Run folders and saved models that earlier versions wrote."""
 
+import json
 from unittest.mock import patch
 
 import pytest
@@ -18,9 +19,13 @@ PREDICTIONS = {
 }
 
 
+def without_interval(figures):
+    return {key: value for key, value in figures.items() if key != "consistency_interval"}
+
+
 def recorded(run):
-    """A finished run's scores and its account of the training, without prose and version numbers."""
-    scores = read_json(FIXTURES / run / "metrics.json")
+    """A finished run's scores and its account of the training, without prose, intervals and version numbers."""
+    scores = json.loads((FIXTURES / run / "metrics.json").read_bytes(), object_hook=without_interval)
     training = scores.pop("training")
     del scores["format_version"], scores["metric"], scores["counterfactual"]["metric"]
     del training["format_version"], training["libraries"], training["device"]

@@ -10,7 +10,7 @@ from relcf.cli import app
 from relcf.records import Triple
 from relcf.reporting import Answers, Unmatched, answers_page
 from relcf.scoring import score_predictions
-from relcf.scoring.bootstrap import Share
+from relcf.scoring.intervals import Share
 from tests.reporting.releases import CAUSE, CONTAINER, MARKUP, ORIGIN
 from tests.reporting.test_page import texts, titles
 from tests.scoring.examples import document, sentence, split, submission

@@ -24,11 +24,23 @@ def test_mistakes_are_refused_and_nothing_is_written(document_folder, tmp_path):
         (document_folder, both | {"negative_label": "none"}, "has no class 'none'"),
         (document_folder, both, "titles match nothing"),
         (document_folder, both | {"split": "validation"}, "no split 'validation'"),
-        (document_folder, {"output": document_folder / "manifest.json"}, "is not an HTML file"),
+        (document_folder, {"output": document_folder / "manifest.json"}, "is part of the input"),
+        (document_folder, {"output": tmp_path}, "is not a report of relcf's"),
     ]:
         with pytest.raises(relcf.RelcfError, match=message):
             relcf.report(folder, **{"output": output} | options)
     assert not output.exists()
+
+
+def test_only_an_earlier_report_is_replaced(document_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page, mine = tmp_path / "report.html", "<!doctype html><title>Coverage report</title>"
+    page.write_text(mine)
+    with pytest.raises(relcf.RelcfError, match="is not a report of relcf's"):
+        relcf.report(document_folder)
+    assert page.read_text() == mine
+    page.write_text("<!doctype html><title>older · relcf report</title>", encoding="utf-8")
+    assert "<style>" in relcf.report(document_folder).read_text(encoding="utf-8")
 
 
 def test_a_link_to_the_dataset_is_not_written_through(document_folder, tmp_path):

@@ -29,7 +29,7 @@ def score(call):
         ("predictions-not-respelt", "gold.json", "predictions.json", {"f1": 1}, "as the gold spells them"),
         ("predictions-not-respelt", "gold.csv", "predictions.tsv", {"f1": 1}, "'Founder of' (1)"),
         ("llm-labels", "gold.txt", "space_in_label.txt", {"f1": 1, "unknown_labels": 0}, ""),
-        ("symmetric-relations", "gold.pubtator", "reversed.json", {"f1": 0, "symmetric": []}, ""),
+        ("symmetric-relations", "gold.pubtator", "reversed.json", {"f1": 1}, ""),
         ("sentence-ids", "gold.tsv", "from_8001.txt", {"f1": 1}, "by position"),
         ("sentence-ids", "gold.tsv", "labels_only.txt", {"f1": 1}, "by position"),
     ],
@@ -66,8 +66,7 @@ def test_a_refusal_names_the_option_that_lifts_it(score, files, options, refusal
 
 def test_symmetric_relations_are_named_and_recorded(score):
     files = "symmetric-relations", "gold.pubtator", "reversed.json"
-    result = json.loads(score(*files, "--symmetric", "Bind")[1])
-    assert (result["f1"], result["symmetric"]) == (1, ["Bind"])
+    assert "Bind" in json.loads(score(*files)[1])["symmetric"]
     assert "Did you mean 'Bind'?" in score(*files, "--symmetric", "bind")[2]
 
 

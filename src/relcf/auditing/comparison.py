@@ -1,7 +1,6 @@
 """`relcf.compare`: runs or audits side by side, with paired bootstrap intervals of their differences."""
 
 import glob
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from relcf._support.files import require_known_version
+from relcf._support.files import stored_json
 from relcf._support.settings import flatten
 from relcf.auditing.folder import AUDIT
 from relcf.auditing.result import Audit
@@ -20,7 +19,7 @@ from relcf.dataset.loading import load
 from relcf.dataset.pairing import counterfactual_rows
 from relcf.errors import RelcfError, get_logger
 from relcf.scoring import Scores, read_predictions, score_predictions
-from relcf.scoring.bootstrap import RESAMPLES, central_95, resamples, unpack
+from relcf.scoring.intervals import difference_interval, unpack
 from relcf.scoring.results import FORMAT_VERSION, DataId
 from relcf.scoring.verdict import ENOUGH_PAIRS, SAMPLE_NOTE, counted
 
@@ -45,6 +44,13 @@ class _Entry:
     folder: Path | None = None
     plan: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def size(self) -> tuple[int, str]:
+        """How much was scored, and of what."""
+        if isinstance(self.result, Audit):
+            return self.result.counts.scored, "pair"
+        return (self.result.pairs.paired, "pair") if self.result.pairs else (self.result.data.rows, "test row")
+
     def conditions(self) -> dict[str, object]:
         """What must be the same for two figures to be comparable. None is a condition that this one does not have."""
         result = self.result
@@ -59,7 +65,7 @@ class _Entry:
             "counterfactuals": edited and f"{edited.rows:,} with sha256 {edited.sha256[:12]}",
             "pairs": pairs,
             "`supported` columns": result.supported_sha256 and f"sha256 {result.supported_sha256[:12]}",
-            # The first runs did not record their negative label.
+            # A run without counts by document did not record its negative label.
             "negative labels": repr(result.negative_label) if result.by_document else None,
             "symmetric relations": str(result.symmetric),
         }
@@ -85,8 +91,8 @@ def compare(baseline: Any, *others: Any, dataset: Any = None) -> Comparison:
     Args:
         baseline, others: Each is one system: a run's or an audit's folder, a pattern or a list of such folders with one
             for each seed, or what `train`, `audit` or `score` returned. Or give one mapping from names to systems.
-        dataset: The test data of runs from relcf's first release, which lack the counts that intervals need. By default
-            a folder of that name is looked for beside them and in the working directory.
+        dataset: The test data of runs that lack the counts by document that intervals need. By default a
+            folder of that name is looked for beside them and in the working directory.
     """
     if isinstance(baseline, Mapping) and not others:
         named = [(str(name), system) for name, system in baseline.items()]
@@ -111,13 +117,13 @@ def compare(baseline: Any, *others: Any, dataset: Any = None) -> Comparison:
         f"Brackets hold the 95% interval of the difference from {named[0][0]}, by a paired bootstrap over documents."
     ]
     if any(len(system) > 1 for system in systems):
-        notes.append("Figures are the mean ± the standard deviation over seeds, and the bootstrap draws seeds too.")
+        notes.append("Figures are the mean ± the standard deviation over seeds, which the interval allows for.")
     if min(map(len, systems)) == 1:
         notes.append("Where a system has one seed, the interval leaves out how much another seed would differ.")
     notes.append(f"F1 is on {'the originals that have a counterfactual' if paired_rows else 'the whole test split'}.")
     notes += [legend for figure, legend in _LEGENDS.items() if figure in columns]
-    if (documents := entries[0].result.data.rows) < ENOUGH_PAIRS:
-        notes.append(f"With only {counted(documents, 'test row')}, the intervals are far too narrow.")
+    if (size := min((entry.size for entry in entries), key=lambda size: size[0]))[0] < ENOUGH_PAIRS:
+        notes.append(f"With only {counted(*size)}, there is too little to tell.")
     notes += [note for (name, _), system in zip(named, systems, strict=True) for note in _doubts(name, system)]
     if left_out:
         notes.append(f"Every system's figures leave out up to {counted(left_out, 'document')} on which one failed.")
@@ -167,15 +173,11 @@ def _read(folder: Path, dataset: Any) -> _Entry:
         if (folder / AUDIT).exists():
             return _Entry(str(folder), Audit.read(folder), folder.resolve())
         raise RelcfError(f"{folder} has no metrics.json or {AUDIT}. Let its run or audit finish, or leave it out.")
-    try:
-        content = json.loads(path.read_bytes())
-        require_known_version(content["format_version"], FORMAT_VERSION, where=path)
+    with stored_json(path, FORMAT_VERSION, "Leave it out.") as content:
         if content["f1"] is None:
             raise RelcfError(f"The run in {folder} had no labelled test split, so it has no figures to compare.")
         scores = Scores.model_validate(content)
         training = flatten(content.get("training", {}))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise RelcfError(f"{path} is damaged, or relcf did not write it.") from error
     if not scores.by_document:
         scores = _scored_again(folder, scores, training.get("negative_label"), dataset)
     plan = {key: value for key, value in training.items() if key.startswith(("model", "settings.", "train.sha256"))}
@@ -183,7 +185,7 @@ def _read(folder: Path, dataset: Any) -> _Entry:
 
 
 def _scored_again(folder: Path, scores: Scores, negative: str | None, dataset: Any) -> Scores:
-    """A first-release run's scores with their counts by document, from its predictions, if its test data is at hand."""
+    """A run's scores with their missing counts by document, from its predictions, if its test data is at hand."""
     nearby = (place / scores.data.name for place in (Path(), *folder.parents[:2]))
     ids = [scores.data, *([scores.counterfactual.data] if scores.counterfactual else [])]
     for source in (
@@ -214,7 +216,7 @@ def _scored_again(folder: Path, scores: Scores, negative: str | None, dataset: A
     if dataset is not None:
         raise RelcfError(f"--dataset does not have the test rows on which {folder} was scored ({scores.data.name}).")
     logger.warning(
-        f"{folder} is an early run, and its differences get no interval unless --dataset gives its test data."
+        f"{folder} has no counts by document, so its differences get no interval unless --dataset gives its test data."
     )
     return scores
 
@@ -247,39 +249,29 @@ def _cells(found: Sequence[Sequence[tuple[float | None, str | None]]]) -> tuple[
         for at, system in enumerate(found)
         if all(value is not None and line for value, line in system)
     }
-    drawn, left_out = {}, 0
+    left_out = 0
     if counts:
         together = np.concatenate(list(counts.values()))[..., 1]
         left_out = int(np.isnan(together).any(0).sum())
         kept = together.sum(0) > 0  # False where any is NaN.
+        counts = {at: each[:, kept] for at, each in counts.items()}
         with np.errstate(invalid="ignore"):
             for at, each in counts.items():
-                values[at] = np.divide(*each[:, kept].sum(1).T)
-                if kept.any():
-                    drawn[at] = _resampled_means(each[:, kept], seed=at)
+                values[at] = np.divide(*each.sum(1).T)
     cells = []
     for at, seeds in enumerate(values):
-        differences = drawn[at] - drawn[0] if at and {0, at} <= drawn.keys() else np.empty(0)
-        differences = differences[~np.isnan(differences)]
+        difference = _number(seeds.mean() - values[0].mean()) if at else None
+        paired = difference is not None and {0, at} <= counts.keys()
         cells.append(
             Cell(
                 mean=_number(seeds.mean()),
                 deviation=_number(seeds.std(ddof=1)) if len(seeds) > 1 else None,
-                difference=_number(seeds.mean() - values[0].mean()) if at else None,
-                interval=central_95(differences) if len(differences) else None,
+                difference=difference,
+                interval=difference_interval(counts[0], counts[at]) if paired else None,
                 values=list(map(_number, seeds)),
             )
         )
     return cells, left_out
-
-
-def _resampled_means(counts: np.ndarray, *, seed: int) -> np.ndarray:
-    """The mean over seeds in each resample. Every system gets the same documents, and its own draw of seeds."""
-    n_seeds, n_documents, _ = counts.shape
-    totals = np.concatenate([counts.transpose(0, 2, 1).take(d, axis=2).sum(-1) for d in resamples(n_documents)], -1)
-    shares = totals[:, 0] / totals[:, 1]  # (seeds, resamples)
-    seeds = np.random.default_rng([1, seed]).integers(n_seeds, size=(n_seeds, RESAMPLES))
-    return np.take_along_axis(shares, seeds, axis=0).mean(0)
 
 
 def _number(value: float) -> float | None:

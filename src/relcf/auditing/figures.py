@@ -12,8 +12,8 @@ from relcf.dataset.loading import Split
 from relcf.dataset.pairing import Pair, Rules, gold_of
 from relcf.records import Document, Record
 from relcf.scoring import Prediction
-from relcf.scoring.bootstrap import Count, Share
 from relcf.scoring.consistency import Outcome, judged
+from relcf.scoring.intervals import Count, Share
 
 FIGURES = (
     *("consistency_supported", "consistency_changed", "consistency", "memorised", "names_only_recall"),

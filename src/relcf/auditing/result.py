@@ -1,17 +1,16 @@
 """What an audit returns, as `audit.json` holds it."""
 
 import html
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-from relcf._support.files import require_known_version
+from relcf._support.files import stored_json
 from relcf.auditing.folder import AUDIT, FORMAT_VERSION
-from relcf.errors import RelcfError, quoted
-from relcf.scoring.bootstrap import Share
+from relcf.errors import quoted
+from relcf.scoring.intervals import Share
 from relcf.scoring.results import DataId
 from relcf.scoring.verdict import (
     MOSTLY_READS,
@@ -123,13 +122,8 @@ class Audit(BaseModel, frozen=True):
     @classmethod
     def read(cls, folder: str | Path) -> "Audit":
         """Open the audit that was written to `folder`."""
-        path = Path(folder, AUDIT)
-        try:
-            content = json.loads(path.read_bytes())
-            require_known_version(content["format_version"], FORMAT_VERSION, where=path)
+        with stored_json(Path(folder, AUDIT), FORMAT_VERSION, "Run the audit again.") as content:
             return cls.model_validate(content)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise RelcfError(f"{path} is missing or damaged. Run the audit again.") from error
 
     def __repr__(self) -> str:
         shown = (name for name in TITLES if name in self.measured() and name in type(self).model_fields)

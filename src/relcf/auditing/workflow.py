@@ -34,8 +34,8 @@ from relcf.errors import RelcfError, get_logger, quoted, suggest
 from relcf.records import key
 from relcf.relation_names import relation_name
 from relcf.scoring import choose_negative
-from relcf.scoring.bootstrap import pack
 from relcf.scoring.consistency import checked_pairing
+from relcf.scoring.intervals import pack
 from relcf.scoring.results import DataId
 from relcf.scoring.scorer import checked_rules
 

@@ -15,7 +15,7 @@ def compare(
     baseline: Annotated[str, Argument(help="A run's or an audit's folder. A quoted glob is one system's seeds.")],
     others: Annotated[list[str], Argument(metavar="OTHER...", help="The systems to set beside it.")],
     format: Annotated[str | None, Option(help="markdown (the default), latex, csv or json.")] = None,
-    dataset: Annotated[str | None, Option(help="The test data, for intervals on runs of the first release.")] = None,
+    dataset: Annotated[str | None, Option(help="The test data of runs that lack counts by document.")] = None,
     as_json: Annotated[bool, Option("--json", help="The same as --format json.")] = False,
 ) -> None:
     """Set runs or audits side by side, with paired bootstrap intervals of their differences."""

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 import relcf
+from relcf.cli.options import Encoding, Offsets
 
 
 def score(
@@ -35,6 +36,8 @@ def score(
         bool, Option("--skip-invalid", help="Leave out invalid gold rows and the predictions for them.")
     ] = False,
     format: Annotated[str | None, Option(help="The layout of gold files, if it is not recognised.")] = None,
+    encoding: Encoding = None,
+    offsets: Offsets = None,
     raise_limits: Annotated[float, Option(min=1, help="Multiply the limits on a file's size by this.")] = 1,
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON, from 0 to 1.")] = False,
 ) -> None:
@@ -53,6 +56,8 @@ def score(
         unknown_as_wrong=unknown_as_wrong,
         skip_invalid=skip_invalid,
         format=format,
+        encoding=encoding,
+        offsets=offsets,
         raise_limits=raise_limits,
     )
     typer.echo(scores.model_dump_json(indent=2) if as_json else scores.summary())

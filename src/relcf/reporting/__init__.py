@@ -1,6 +1,6 @@
 """One self-contained HTML page that shows a built dataset, and whether a model reads its text or remembers."""
 
 from relcf.reporting.answers import Answers, Unmatched
-from relcf.reporting.rendering import answers_page, report
+from relcf.reporting.rendering import answers_page, is_replaceable, report
 
-__all__ = ["Answers", "Unmatched", "answers_page", "report"]
+__all__ = ["Answers", "Unmatched", "answers_page", "is_replaceable", "report"]

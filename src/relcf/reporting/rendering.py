@@ -21,11 +21,14 @@ from relcf.relation_names import relation_name
 from relcf.reporting.answers import ENOUGH_TO_RANK, Answers, PairedAnswers
 from relcf.reporting.entries import Entries
 from relcf.scoring import choose_negative, read_predictions, score_predictions
-from relcf.scoring.bootstrap import Share
+from relcf.scoring.intervals import Share
 from relcf.scoring.predictions import Predictions
 from relcf.scoring.verdict import ENOUGH_ANSWERS, ENOUGH_PAIRS
 
 logger = get_logger(__name__)
+
+_END_OF_TITLE = " · relcf report</title>".encode()
+_HEAD_BYTES = 4096
 
 
 def report(
@@ -36,6 +39,8 @@ def report(
     cf_predictions: Predictions | None = None,
     split: str = "test",
     negative_label: str | None = None,
+    encoding: str | None = None,
+    offsets: str | None = None,
 ) -> Path:
     """Write the page for a built folder, and return its path.
 
@@ -45,12 +50,10 @@ def report(
 
     Given a model's `predictions` for `split` and its `cf_predictions` for that split's counterfactuals, the page opens
     on whether the model reads or remembers. They are files, lists or mappings, as for `score`. `negative_label` is the
-    label that means "no relation", when its name is not a usual one.
+    label that means "no relation", when its name is not a usual one. `encoding` and `offsets` are for files, as in
+    `build`. `output` replaces an earlier report, and no other file.
     """
     output = Path(output)
-    is_other_file = output.is_file() and not is_stdout(output) and output.suffix.lower() not in (".html", ".htm")
-    if output.is_dir() or is_other_file:
-        raise RelcfError(f"{output} exists and is not an HTML file. Give --output a name such as report.html.")
     if (predictions is None) != (cf_predictions is None):
         raise RelcfError("A pair needs both of a model's answers. Give --predictions and --cf-predictions together.")
     if negative_label and predictions is None:
@@ -60,15 +63,18 @@ def report(
     release = Release.open(folder.folder if isinstance(folder, BuildResult) else folder)
     dataset = [release.folder / name for name in (MANIFEST, *release.manifest.files)]
     require_unread(output, [*dataset, predictions, cf_predictions])
+    if not is_replaceable(output):
+        raise RelcfError(f"{output} exists and is not a report of relcf's. Move it away, or give another --output.")
 
     answers = scores = None
     if predictions is not None:
         factual, changed = (Split.from_release(release, n, release.rows("factual", n)) for n in (split, f"{split}_cf"))
         negative = choose_negative(factual, negative_label)
-        before = read_predictions(predictions, factual)
-        after = read_predictions(cf_predictions, changed, name="--cf-predictions")
+        before = read_predictions(predictions, factual, encoding=encoding, offsets=offsets)
+        after = read_predictions(cf_predictions, changed, name="--cf-predictions", encoding=encoding, offsets=offsets)
         scores = score_predictions(factual, before, counterfactual=changed, cf_predictions=after, negative=negative)
-        answers = PairedAnswers(Answers(factual, before), Answers(changed, after), Rules(scores.negative_label))
+        rules = Rules(scores.negative_label, frozenset(scores.symmetric))
+        answers = PairedAnswers(Answers(factual, before), Answers(changed, after), rules)
     manifest = release.manifest
     entries = Entries.of_release(release, answers)
     page = _render(
@@ -85,6 +91,15 @@ def report(
     write_whole(output, page)
     logger.info(f"Wrote {len(entries.rows):,} counterfactuals and rejects, {len(page.encode()) / 1e6:.1f} MB.")
     return output
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether a page may be written here, as nothing would be lost but an earlier report."""
+    if not path.is_file() or is_stdout(path):
+        return not path.is_dir()
+    with path.open("rb") as file:
+        start = file.read(_HEAD_BYTES)
+    return not start or _END_OF_TITLE in start
 
 
 def answers_page(

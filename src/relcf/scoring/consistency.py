@@ -12,8 +12,8 @@ from relcf.dataset.pairing import Key, Pair, Pairing, Rules, gold_of, pair
 from relcf.errors import RelcfError, get_logger
 from relcf.formats import Rows, stored_rows
 from relcf.records import Document, Record, Sentence, key
-from relcf.scoring.bootstrap import Count, Share
 from relcf.scoring.f1 import Tally, find_negative
+from relcf.scoring.intervals import Count, Share
 from relcf.scoring.predictions import Prediction
 from relcf.scoring.results import Consistency, PairScores
 

@@ -3,10 +3,10 @@
 from pydantic import BaseModel, computed_field
 
 from relcf.dataset.loading import Split
-from relcf.scoring.bootstrap import Share
-from relcf.scoring.verdict import SAMPLE_NOTE, consistency_verdict, counted, percent
+from relcf.scoring.intervals import Share
+from relcf.scoring.verdict import FORMAT_1_NOTE, SAMPLE_NOTE, consistency_verdict, counted, percent
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 has the same keys, and intervals by another method.
 
 
 class DataId(BaseModel, frozen=True):
@@ -107,7 +107,7 @@ class Scores(SplitScores, frozen=True):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def consistency_changed(self) -> float | None:
-        changed = self.pairs and (self.pairs.changed or self.pairs.replaced)  # The first runs have only `replaced`.
+        changed = self.pairs and (self.pairs.changed or self.pairs.replaced)  # Some stored runs have only `replaced`.
         return changed.consistency if changed else None
 
     @computed_field  # type: ignore[prop-decorator]
@@ -159,6 +159,8 @@ class Scores(SplitScores, frozen=True):
             notes.append(f"Counterfactual gold: {_describe(self.counterfactual.data)}.")
         if self.ign_train:
             notes.append(f"Ign F1 leaves out the facts of {_describe(self.ign_train)}.")
+        if self.pairs and self.format_version == 1:
+            notes.append(f"{FORMAT_1_NOTE} `relcf score` measures them again.")
         if self.sample:
             notes.append(SAMPLE_NOTE)
         return "\n\n".join("\n".join(lines) for lines in (*blocks, notes))

@@ -12,9 +12,9 @@ from relcf.dataset.result import BuildResult, Result
 from relcf.errors import RelcfError, get_logger, suggest
 from relcf.formats import Rows, is_brat
 from relcf.records import Document, Sentence
-from relcf.scoring.bootstrap import pack
 from relcf.scoring.consistency import f1_count, pair_scores
 from relcf.scoring.f1 import Fact, document_figures, find_negative, known_facts, negative_names, sentence_figures
+from relcf.scoring.intervals import pack
 from relcf.scoring.predictions import Prediction, Predictions, as_triples, predicted_labels, read_predictions
 from relcf.scoring.results import DataId, Scores, SplitScores
 
@@ -38,6 +38,8 @@ def score(
     unknown_as_wrong: bool = False,
     skip_invalid: bool = False,
     format: str | None = None,
+    encoding: str | None = None,
+    offsets: str | None = None,
     raise_limits: float = 1,
 ) -> Scores:
     """Score any system's predictions: precision, recall, F1 and, with `cf_predictions`, pairwise consistency.
@@ -56,16 +58,17 @@ def score(
         originals: The factual rows, when `gold` holds only counterfactuals.
         train: The facts that Ign F1 leaves out. The default is the factual train split.
         negative_label: The label that means "no relation", when its name is not a usual one.
-        symmetric: The relations of documents that hold in either direction.
+        symmetric: Relations of documents that hold in either direction, beside those that the gold records.
         unknown_as_wrong: Count a label outside the gold's classes as a wrong answer, where it would be refused.
         skip_invalid: Leave out the gold's invalid rows and the predictions for them.
-        format, raise_limits: For files, as in `build`.
+        format, encoding, offsets, raise_limits: For files, as in `build`.
     """
     if originals is not None and cf_predictions is None:
         raise RelcfError("--originals pairs two sets of rows, so it needs --cf-predictions as well as --predictions.")
-    open_data = partial(_open, layout=format, raise_limits=raise_limits, skip_invalid=skip_invalid)
+    reading: dict[str, Any] = {"encoding": encoding, "offsets": offsets, "raise_limits": raise_limits}
+    open_data = partial(_open, layout=format, **reading, skip_invalid=skip_invalid)
     pick = partial(_labelled, skip_invalid=skip_invalid)
-    read = partial(read_predictions, raise_limits=raise_limits, unknown_as_wrong=unknown_as_wrong)
+    read = partial(read_predictions, **reading, unknown_as_wrong=unknown_as_wrong)
 
     data = open_data(gold, "the gold", config, revision)
     source = data if originals is None else open_data(originals, "the originals")
@@ -151,7 +154,7 @@ def checked_rules(gold: Split, negative: str | None, symmetric: Collection[str])
             raise RelcfError(f"{gold} holds sentences, whose head and tail are given. Leave --symmetric out.")
         if relation not in gold.relations:
             raise RelcfError(f"--symmetric {relation!r} is no relation of {gold}. {suggest(relation, gold.relations)}")
-    return Rules(negative, frozenset(symmetric))
+    return Rules(negative, gold.symmetric.union(symmetric))
 
 
 def ign_train(data: Data, *, skip_invalid: bool = False) -> Split | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from relcf.scoring.bootstrap import Share
+from relcf.scoring.intervals import Share
 
 # From the best measure of reading to the weakest, with what each counts in documents and in sentences.
 _HEADLINES = {
@@ -10,9 +10,10 @@ _HEADLINES = {
     "consistency_changed": ("facts that have a replaced entity", "labels of sentences whose label or names change"),
     "consistency": ("facts", "labels"),
 }
-# With fewer answers a share is mostly chance, and with fewer pairs the bootstrap has too little to draw from.
+# With fewer answers, or fewer pairs, a share is mostly chance.
 ENOUGH_ANSWERS, ENOUGH_PAIRS = 30, 10
 MOSTLY_READS = 0.7
+FORMAT_1_NOTE = "These stored intervals are a percentile bootstrap's, which are too narrow near 0 and 100."
 SAMPLE_NOTE = "This is the model-written sample: do not report these figures."
 
 
@@ -42,10 +43,7 @@ def consistency_verdict(
     if figure.total and name == "consistency":
         sentences.append("The edit changed none of them, so this does not tell reading from memory.")
     if figure.total and is_too_little(figure, pairs):
-        sentences.append(
-            f"That is too little to tell. With so few, from {counted(pairs, 'pair')}, the true value may well lie "
-            "outside that interval."
-        )
+        sentences.append(f"So few, from {counted(pairs, 'pair')}, are too little to tell.")
     sentences.append(f"The pairs' F1 is {percent(f1)} on the originals and {percent(cf_f1)} on the counterfactuals.")
     return sentences
 

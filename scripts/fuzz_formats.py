@@ -18,6 +18,7 @@ with atheris.instrument_imports(include=["relcf"]):
     from relcf import RelcfError, formats
     from relcf._support.limits import Limits
     from relcf._support.settings import read_table, validate
+    from relcf.dataset.duplicates import shared_records
     from relcf.dataset.recipe import recipe_file
     from relcf.formats.corpus import Context
     from relcf.formats.layouts import LAYOUTS
@@ -36,7 +37,7 @@ def read_everything(content: bytes, scratch: Path) -> None:
     with suppress(RelcfError):
         corpus = read_parts([("fuzz", content)], layout, Context("fuzz", Limits()))
         pairs = formats.sentence_pairs(corpus)
-        problems = [*pairs.problems, *formats.shared_records({"train": corpus, "test": corpus})]
+        problems = [*pairs.problems, *shared_records({"train": corpus, "test": corpus})]
         "".join(map(str, problems)).encode()
     with suppress(RelcfError):
         text = (FIXTURES / "layouts" / "brat.txt").read_bytes()

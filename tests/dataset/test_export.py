@@ -91,11 +91,11 @@ def test_a_full_disk_leaves_the_old_file(tmp_path, export, monkeypatch):
         raise OSError("No space left on device")
 
     release = releases.sentences(tmp_path / "built")
-    (tmp_path / "out").write_bytes(b"old")
+    old = export(release, "opennre")[0].path.read_bytes()
     monkeypatch.setattr("os.fsync", no_space)
     with pytest.raises(RelcfError, match="No space"):
         export(release, "tacred")
-    assert (tmp_path / "out").read_bytes() == b"old"
+    assert (tmp_path / "out").read_bytes() == old
     assert sorted(path.name for path in tmp_path.iterdir()) == ["built", "out"]
 
 
@@ -120,6 +120,22 @@ def test_the_source_is_not_overwritten(tmp_path, export):
     with pytest.raises(RelcfError, match="is the source that"):
         export(release, "tacred", seed.name)
     assert seed.read_bytes() == b"the only copy"
+
+
+def test_only_an_unedited_export_is_replaced(sample_rows, write_json, tmp_path):
+    source = write_json("train.json", sample_rows["test"][:3])
+    relcf.build(tmp_path / "cf", train=source, method=Initials())
+    export = partial(relcf.export, tmp_path / "cf", split="train")
+    (out := tmp_path / "out.json").touch()
+    for format in ("docred", "spans", "spans", "docred"):
+        export(format=format, output=out)
+    write_json("train.json", sample_rows["test"][:4])
+    out.write_bytes(out.read_bytes() + b"\n")
+    for path in (source, out, write_json("another corpus.json", sample_rows["train"][:1])):
+        before = path.read_bytes()
+        with pytest.raises(RelcfError, match="was not written by relcf, or was edited since"):
+            export(format="spans", output=path)
+        assert path.read_bytes() == before
 
 
 def test_a_link_is_followed(tmp_path, export):

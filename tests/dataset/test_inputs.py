@@ -31,9 +31,9 @@ def broken(rows, *, pos=None, head=None):
         (lambda rows: json.dumps(rows)[:-40], ["JSON"]),
         (lambda rows: broken(rows, pos=[3, 999]), ["TITLE", "vertexSet[1][0].pos", "--skip-invalid"]),
         (lambda rows: broken(rows, head=99), ["TITLE", "labels[0].h", "99"]),
-        (lambda rows: json.dumps([{k: v for k, v in row.items() if k != "labels"} for row in rows]), ["no labels"]),
+        (lambda rows: json.dumps([rows[0] | {"labels": None}, *rows[1:]]), ["TITLE", "no labels"]),
     ],
-    ids=["missing", "cut short", "span", "index", "unlabelled"],
+    ids=["missing", "cut short", "span", "index", "partly unlabelled"],
 )
 def test_bad_input_gets_one_message_before_any_embedding(
     content, named, built_sample, sample_rows, tmp_path, capsys, monkeypatch

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from relcf import RelcfError
 from tests.formats.samples import SENTENCES, kinds, text_of
 
 MET = "<e1>Ada</e1> met <e2>Orla</e2>"
@@ -20,10 +21,7 @@ def test_a_spare_column_does_not_hide_an_unquoted_comma(read):
 @pytest.mark.parametrize(
     ("content", "kind", "message"),
     [
-        (f"sentence,relation,notes\n{MET}, then left,knows", "guessed columns", "'then left' was read as a cell"),
         (f"sentence,relation,notes\n{MET},Knows(e1,e2)", "unknown label", "'Knows(e1' (1 in all) does not close"),
-        ("".join(f"doc{n}-a\t{MET}\n" for n in range(5)), "guessed columns", "'doc0-a' was read as a label"),
-        (f"{MET}.,knows\nWell, {MET}.,knows\nWell, well, {MET}.,likes", "guessed columns", "read as one sentence"),
         (f"sentence,category\n{MET},knows", "missing labels", "rename it: ['category']"),
         (f"sentence,Label,relation\n{MET},0,knows", "several label columns", "['Label'] was not read"),
         (f"sentence,label\n{MET},3.0\n{MET},3", "numbered labels", "numbers without names"),
@@ -55,6 +53,23 @@ def test_a_doubtful_reading_gets_a_warning(read, content, kind, message):
     assert any(message in str(problem) for problem in corpus.problems if problem.kind == kind), corpus.problems
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f"sentence,relation,notes\n{MET}, then left,knows", "'then left' may be a cell, or the end of the sentence"),
+        ("".join(f"doc{n}-a\t{MET}\n" for n in range(5)), "'doc0-a' may be a label or"),
+        (f"{MET}.,knows\nWell, {MET}.,knows\nWell, well, {MET}.,likes", "may be one sentence or hold a label too"),
+    ],
+)
+def test_a_label_is_never_guessed(read, content, message):
+    with pytest.raises(RelcfError, match=message):
+        read(content).require_valid()
+
+
+def test_quotes_settle_where_a_sentence_ends(read):
+    assert read(f'sentence,relation\n"{MET}",knew her well.').records[0].relation == "knew her well."
+
+
 def test_plain_readings_get_none(read):
     unspaced = {"text": "李明住在北京", "h": {"pos": [0, 2]}, "t": {"pos": [4, 6]}, "relation": "住"}
     assert kinds(read([unspaced])) == kinds(read(f"sentence, relation, notes\n{MET}, knows, sure")) == []
@@ -68,7 +83,7 @@ def test_a_sentence_over_two_lines_is_not_taken_for_semevals_label_line(read):
 
 def test_a_table_read_as_semeval_keeps_its_label_out_of_the_sentence(read):
     [problem] = read(f"1\t{MET}\tknows\n", layout="semeval").problems
-    assert problem.invalid and "--format tsv" in problem.message
+    assert problem.invalid and "--format tagged" in problem.message
 
 
 @pytest.mark.parametrize(("field", "item"), [("ner", [0, 0, "PER"]), ("relations", [0, 1, 3, 3, "based in"])])

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from relcf import RelcfError, formats
+from relcf.dataset.duplicates import shared_records
 from tests.formats.samples import DOCUMENTS, SENTENCES, corpus_of, kinds, text_of
 
 
@@ -89,17 +90,17 @@ def test_a_users_text_cannot_break_a_message(read):
 def test_documents_in_two_splits():
     first, second = replace(DOCUMENTS[0], title="Norlight"), DOCUMENTS[1]
     test = corpus_of(replace(first, title="Copy"), replace(second, title="Norlight"))
-    assert [p.message for p in formats.shared_records({"train": corpus_of(first, first), "test": test})] == [
+    assert [p.message for p in shared_records({"train": corpus_of(first, first), "test": test})] == [
         "document 'Norlight' of train has the same text",
         "document 'Norlight' of train has the same title",
     ]
     numbered_alike = {"train": corpus_of(DOCUMENTS[0]), "test": corpus_of(replace(second, title="101"))}
-    assert formats.shared_records(numbered_alike) == []
+    assert shared_records(numbered_alike) == []
 
 
 def test_sentences_in_two_splits():
     splits = {"train": corpus_of(*SENTENCES[:3]), "test": corpus_of(*(replace(s, id="1") for s in SENTENCES[2:]))}
-    assert [problem.kind for problem in formats.shared_records(splits)] == ["sentence in two splits"]
+    assert [problem.kind for problem in shared_records(splits)] == ["sentence in two splits"]
 
 
 def test_splits_agree_on_one_spelling():

@@ -50,7 +50,7 @@ def test_tokens_with_offsets_in_characters():
 @pytest.mark.parametrize("end", [", a firm.", ", twice", " with 1,000 others."])
 def test_an_unquoted_comma_in_an_unlabelled_row_is_named(read, end):
     [problem] = read(f"sentence,relation\n{MET}{end}\n{MET} again.,knows\n{MET} often.,knows").problems
-    assert (problem.kind, problem.place) == ("guessed columns", "line 2")
+    assert (problem.kind, problem.place) == ("invalid record", "record 1 at line 2")
 
 
 def test_a_space_after_every_comma_is_no_sign_of_that(read):

@@ -1,8 +1,12 @@
+import json
+
 import pytest
 
-from relcf import RelcfError
+import relcf
+from relcf import RelcfError, formats
 from relcf.records import Triple
 from relcf.scoring import read_predictions, write_predictions
+from tests.formats.samples import EXPECTED, FIXTURES, text_of
 from tests.scoring.examples import ADA, document, sentence, split, submission
 
 DOCUMENTS = split(ADA, document("Zürich 東京", "[A:0] [B:1]", [(0, 1, "P17")]))
@@ -34,13 +38,14 @@ def test_files_from_windows_are_read(tmp_path, encoding, caplog):
     ("gold", "text", "message"),
     [
         (DOCUMENTS, "8001\tOther", "is not JSON"),
-        (DOCUMENTS, "[", "is not JSON"),
-        (DOCUMENTS, '{"Ada": []}', "is not a list"),
-        (DOCUMENTS, '[{"title": "Ada", "h": 0, "t": 1, "r": "P19"}]', "prediction 0 has no int 'h_idx'"),
-        (DOCUMENTS, '[{"title": "Ada", "h_idx": 0, "t_idx": 1, "r": 19}]', "has no str 'r'"),
+        (DOCUMENTS, "[", "broken JSON"),
+        (DOCUMENTS, '{"Ada": []}', "prediction 0, title: expected text"),
+        (DOCUMENTS, '[{"title": "Ada", "t_idx": 1, "r": "P19"}]', "prediction 0, h_idx: expected a whole number"),
+        (DOCUMENTS, '[{"title": "Ada", "h_idx": 0, "t_idx": 1}]', "prediction 0, r: expected text"),
         (DOCUMENTS, '[{"title": "Ada", "h_idx": 0, "t_idx": -1, "r": "P19"}]', "t_idx is -1, but 'Ada' has 4"),
         (DOCUMENTS, '[{"title": "Ada ### 1", "h_idx": 0, "t_idx": 1, "r": "P19"}]', "1 of its 1 titles match nothing"),
-        (SENTENCES, "8001 Other", "line 1 .* an id, a tab and a label"),
+        (SENTENCES, "id,label,output\n8001,Other,Other", "any of the columns .'label', 'output'. could hold"),
+        (SENTENCES, "8001 Other", "line 1 .* an id and a label"),
         (SENTENCES, "8001\tOther\n8001\tOther", "line 2 repeats the id '8001'"),
         (SENTENCES, "1\tOther\n8001\tOther", "1 of its 2 ids match nothing"),
         (SENTENCES, "8001\t18\n8002\t18", r"unknown labels: '18' \(2\)"),
@@ -69,3 +74,72 @@ def test_a_file_that_covers_part_of_the_documents_is_reported(tmp_path, caplog):
     assert not caplog.text
     read_predictions(submission(tmp_path / "out", ("Ada", 0, 1, "P19")), DOCUMENTS)
     assert "nothing for 1 of 2 documents" in caplog.text
+
+
+CAUSE = "Cause-Effect(e1,e2)"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'8001,Other\n8002,"{CAUSE}"',
+        f"8001,Other\r8002,{CAUSE}\r",
+        f'"8001"\t"Other"\n\t\n"8002"\t"{CAUSE}"',
+        f"My run;\n;\n8002;{CAUSE}\n8001.0;Other;",
+        f"Run 3\n\n ID | Label \n8001|Other\n8002|{CAUSE}",
+        f"Nr;prediction\n8001;Other\n8002;{CAUSE}",
+        f",id,gold,label,predicted label\n0,8001,a,a,Other\n1,8002,b,b,{CAUSE}",
+        f'{{"id": 8001, "pred": "Other"}}\n{{"id": 8002, "pred": "{CAUSE}"}}',
+        "sentence;relation;prediction\n" + "\n".join(f"{s.tagged};wrong;{s.relation}" for s in SENTENCES.records),
+    ],
+)
+def test_a_table_of_labels_as_people_save_it(tmp_path, text):
+    (tmp_path / "out").write_bytes(text.encode())
+    assert read_predictions(tmp_path / "out", SENTENCES) == ["Other", CAUSE]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Run 3\ntitle;h_idx;t_idx;r\nZürich 東京;1;0;P17\n;;;",
+        'title,head,relation,tail\n"Zürich 東京",B,P17,A',
+        '{"title": "Zürich 東京", "h_idx": "1", "t_idx": 0.0, "r": "P17"}',
+    ],
+)
+def test_a_table_of_triples_as_people_save_it(tmp_path, text):
+    (tmp_path / "out").write_bytes(text.encode())
+    assert read_predictions(tmp_path / "out", DOCUMENTS) == [set(), {Triple(1, 0, "P17")}]
+
+
+LABELLED = [FIXTURES / name for name in (*EXPECTED, "cases/gold.pubtator") if "unlabelled" not in name]
+
+
+@pytest.mark.parametrize("path", LABELLED + sorted(FIXTURES.glob("layouts/*")), ids=lambda path: path.name)
+def test_a_corpus_in_any_layout_predicts_itself(path):
+    assert relcf.score(path, predictions=path).f1 == 1
+
+
+def test_predictions_need_not_share_the_golds_layout_or_order_of_entities(tmp_path):
+    assert relcf.score(FIXTURES / "docred.json", predictions=FIXTURES / "pubtator.txt").f1 == 1
+    row = json.loads(text_of("docred.json"))[0]
+    row |= {"vertexSet": row["vertexSet"][::-1], "labels": [{"h": 1, "t": 2, "r": "founded by"}]}
+    (path := tmp_path / "out").write_text(json.dumps([row]))
+    scores = relcf.score(FIXTURES / "docred.json", predictions=path)
+    assert (scores.precision, scores.recall) == (1, 0.5)
+    row["vertexSet"][1] = [{"sent_id": 0, "pos": [2, 3]}]
+    path.write_text(json.dumps([row]))
+    with pytest.raises(RelcfError, match="relates 'founded', which is not one entity of the gold"):
+        relcf.score(FIXTURES / "docred.json", predictions=path)
+    path.write_text(text_of("docred.json").replace("Varga", "Marr"), "utf-8")
+    with pytest.raises(RelcfError, match="1 of its 2 records have a text"):
+        relcf.score(FIXTURES / "docred.json", predictions=path)
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "nothing"),
+    [("dygie.jsonl", "predicted_relations", [[], []]), ("layouts/label_studio.json", "predictions", [{"result": []}])],
+)
+def test_gold_labels_beside_the_predicted_ones_are_not_scored(tmp_path, name, field, nothing):
+    rows = [row | {field: nothing} for row in formats.stored_rows(FIXTURES / name)]
+    (tmp_path / "out").write_text(json.dumps(rows))
+    assert relcf.score(FIXTURES / name, predictions=tmp_path / "out").f1 == 0

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from relcf import formats
+from relcf.dataset.duplicates import shared_records
 from relcf.errors import RelcfError
 from relcf.formats import Corpus, Problem, Rows
 from relcf.formats.checks import unshared_labels
@@ -82,7 +83,7 @@ def check(
     # Two splits may be files of the same name in different folders.
     splits = formats.one_spelling({path: replace(corpus, name=path) for path, corpus in read.items()})
     problems = [replace(problem, file=path) for path, corpus in splits.items() for problem in corpus.problems]
-    problems += formats.shared_records(splits) + unshared_labels(splits)
+    problems += shared_records(splits) + unshared_labels(splits)
     return CheckResult(tuple(map(_summary, splits.values())), tuple(problems), {})
 
 

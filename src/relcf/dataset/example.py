@@ -60,7 +60,7 @@ def _passage_length(row: Row) -> tuple[bool, int]:
 def _opening_triple(row: Row) -> Row | None:
     shown = {e for e, entity in enumerate(row["vertexSet"]) if any(m["sent_id"] < _SENTENCES for m in entity)}
     replaced = _replaced(row)
-    triples = [t for t in row["labels"] if {t["h"], t["t"]} <= shown and {t["h"], t["t"]} & replaced]
+    triples = [t for t in row["labels"] or () if {t["h"], t["t"]} <= shown and {t["h"], t["t"]} & replaced]
     return min(triples, key=lambda triple: max(triple["evidence"], default=len(row["sents"])), default=None)
 
 
@@ -68,7 +68,7 @@ def _passages(before: Row, after: Row, names: Mapping[str, str]) -> tuple[Side, 
     entity_map, replaced = after["entity_map"], _replaced(after)
     triple = _opening_triple(after)
     # Clean-up merges entities, so the original's triple is found through the map and not by its indices.
-    originals = {(entity_map[t["h"]], entity_map[t["t"]], t["r"]): t for t in before["labels"]}
+    originals = {(entity_map[t["h"]], entity_map[t["t"]], t["r"]): t for t in before["labels"] or ()}
     original_triple = triple and originals.get((triple["h"], triple["t"], triple["r"]))
     originals_replaced = [e for e, mapped in enumerate(entity_map) if mapped in replaced]
     return _side(before, originals_replaced, original_triple, names), _side(after, replaced, triple, names)

@@ -12,7 +12,7 @@ from itertools import chain, compress, zip_longest
 from pathlib import Path
 
 from relcf import formats
-from relcf._support.files import file_sha256, matches, stored_json, write_errors, write_whole
+from relcf._support.files import file_sha256, matches, stored_json, write_errors, write_output, write_whole
 from relcf._support.limits import Limits
 from relcf._support.text import plain_key
 from relcf.dataset.manifest import MANIFEST, Input
@@ -67,7 +67,7 @@ def export(
     `format` is `docred`, `semeval`, `tacred`, `opennre`, `rbert`, `spans`, `label-studio` or `brat`. `output` is a
     folder for brat, and otherwise a file, which is gzipped if it ends in `.gz`. `supported_only` leaves out the labels
     that the text does not support. The text is read back before it is saved, and is refused if it differs by more than
-    `lost` says.
+    `lost` says. A file is replaced only if an earlier export wrote it and nobody has edited it.
     """
     layout, output = {plain_key(name): name for name in WRITTEN_LAYOUTS}.get(plain_key(format)), Path(output)
     if layout is None:
@@ -93,7 +93,7 @@ def export(
     else:
         content = write(records, layout, extras).encode()
         _require_round_trip(records, read_parts([(context.file, content)], layout, context), lost)
-        write_whole(output, gzip.compress(content, mtime=0) if output.suffix == ".gz" else content)
+        write_output(output, gzip.compress(content, mtime=0) if output.suffix == ".gz" else content)
     _report(+lost, output)
     return ExportResult(output, len(records), dict(+lost))
 
@@ -114,7 +114,10 @@ def _supported(rows: list[Row], release: Release, lost: Counter[str]) -> list[Ro
             "Build it again, or leave out --supported-only."
         )
     lost["a label that the text does not support"] = sum(row["supported"].count(False) for row in rows)
-    return [row | {key: list(compress(row[key], row["supported"])) for key in ("labels", "supported")} for row in rows]
+    return [
+        row | {key: row[key] and list(compress(row[key], row["supported"])) for key in ("labels", "supported")}
+        for row in rows
+    ]
 
 
 def _as_documents(corpus: Corpus, extras: list[Row], layout: str, lost: Counter[str]) -> _Converted:
@@ -194,7 +197,10 @@ def _require_free(output: Path, release: Release, layout: str) -> None:
 
 
 def _is_part_of(file: Path, source: Input) -> bool:
-    """The manifest has no paths, so a source is known by its hash. That of a pattern is of all its shards in turn."""
+    """An earlier export may be the source. The manifest has no paths, so it is known by its hash.
+
+    That of a pattern is of all its shards in turn.
+    """
     is_shard = "*" in source.name and matches(file.name, source.name)
     digest = hashlib.sha256()
     for part in shards(file.with_name(source.name)) if is_shard else [file]:

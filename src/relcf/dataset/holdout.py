@@ -3,10 +3,12 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from relcf._support.spool import selected
+from relcf.dataset.duplicates import SIMILAR, near_duplicates
 from relcf.errors import RelcfError, get_logger, quoted
 from relcf.formats import Corpus
 from relcf.records import Document, Record
@@ -38,7 +40,7 @@ def hold_out(corpora: Mapping[str, Corpus], share: float, seed: object) -> dict[
     logger.info(f"Held out {len(held):,} of the {len(records):,} rows of {corpus.name} as the test split.")
     train = _part(corpus, [i for i in range(len(records)) if i not in held])
     # What was wrong with the file is reported once, with train.
-    test = replace(_part(corpus, sorted(held)), name=f"{corpus.name} (held out)", problems=(), unread={})
+    test = replace(_part(corpus, sorted(held)), name=f"{corpus.name} (held out)", problems=(), unread={}, overlap=0)
     return {**corpora, "train": train, "test": test}
 
 
@@ -47,13 +49,13 @@ def _part(corpus: Corpus, positions: Sequence[int]) -> Corpus:
 
 
 def _groups(corpus: Corpus) -> list[list[int]]:
-    """The positions of the rows that must stay together, because they share a text or come from one document."""
+    """The positions of the rows that must stay together: they have nearly one text, or come from one document."""
     sources = list(map(_document_of, corpus.records))
     ((commonest, count),) = Counter(sources).most_common(1)
     if commonest and count > max(1, len(sources) / 2) and isinstance(corpus.records[0], Document):
         logger.info(f"Most rows have the title {quoted(commonest)}, so it is not taken to name one document.")
         sources = [None if source == commonest else source for source in sources]
-    leaders, first = list(range(len(sources))), dict[tuple[str, str], int]()
+    leaders = list(range(len(sources)))
 
     def leader(row: int) -> int:
         while leaders[row] != row:
@@ -61,19 +63,14 @@ def _groups(corpus: Corpus) -> list[list[int]]:
             row = leaders[row]
         return row
 
-    for row, record in enumerate(corpus.records):
-        for tie in _ties(record, sources[row]):
-            leaders[leader(row)] = leader(first.setdefault(tie, row))
+    first: dict[str, int] = {}
+    parts = ((row, first.setdefault(source, row)) for row, source in enumerate(sources) if source)
+    for row, other in chain(parts, near_duplicates(corpus.records, corpus.records, SIMILAR)):
+        leaders[leader(row)] = leader(other)
     groups: dict[int, list[int]] = {}
     for row in range(len(sources)):
         groups.setdefault(leader(row), []).append(row)
     return list(groups.values())
-
-
-def _ties(record: Record, document: str | None) -> Iterator[tuple[str, str]]:
-    yield "text", _text(record)
-    if document:
-        yield "document", document
 
 
 def _document_of(record: Record) -> str | None:

@@ -26,6 +26,7 @@ from relcf.dataset.result import BuildResult, Result
 from relcf.dataset.staging import current_manifest
 from relcf.errors import RelcfError, get_logger, suggest
 from relcf.formats import Corpus, Rows
+from relcf.formats.corpus import HeadRoles
 from relcf.formats.fields import Field
 from relcf.formats.spelling import relations_of
 from relcf.labels import SEMEVAL_LABELS
@@ -119,6 +120,7 @@ class Split:
     labels: tuple[str, ...] | None = None
     skipped: tuple[int, ...] = ()
     symmetric: frozenset[str] = frozenset()
+    head_roles: HeadRoles = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def from_file(
@@ -138,7 +140,14 @@ class Split:
         )
         _vet(corpus, skip_invalid)
         return cls(
-            Source(corpus.name), "", corpus.records, _links(corpus), corpus.labels, corpus.skipped, corpus.symmetric
+            Source(corpus.name),
+            "",
+            corpus.records,
+            _links(corpus),
+            corpus.labels,
+            corpus.skipped,
+            corpus.symmetric,
+            corpus.head_roles,
         )
 
     @classmethod

@@ -24,8 +24,9 @@ def _added(default: Any) -> Any:
 class Input(BaseModel, frozen=True):
     """One split of the source corpus.
 
-    `rows` were read, `used` were selected for the build, and `skipped` lists the invalid ones. `unread` counts the
-    records that have each field which the dataset does not keep.
+    `rows` were read, `used` were selected for the build, and `skipped` lists the invalid ones. `overlap` counts
+    further rows, which were left out because a later split has their text. `unread` counts the records that have each
+    field which the dataset does not keep.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Input(BaseModel, frozen=True):
     sha256: str
     rows: int
     used: int
+    overlap: int = _added(0)
     skipped: list[str] = []
     warnings: dict[str, int] = {}
     unread: dict[str, int] = _added({})

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from relcf import formats
+from relcf.dataset.duplicates import without_overlap
 from relcf.dataset.holdout import hold_out
 from relcf.dataset.manifest import Input
 from relcf.dataset.recipe import Recipe, SourceTable
@@ -15,7 +16,7 @@ from relcf.formats import Corpus, Problem
 from relcf.formats.spelling import relations_of
 from relcf.methods.base import Method
 from relcf.methods.counterfactuals import SOURCE_SPLITS
-from relcf.records import Document, Record, Sentence
+from relcf.records import Document, Record, Sentence, key
 
 logger = get_logger(__name__)
 
@@ -30,12 +31,14 @@ def read_source(recipe: Recipe) -> tuple[SourceTable, dict[str, Corpus]]:
         _require_usable(corpus, source)
     if source.symmetric:
         corpora = _with_symmetric(corpora, source.symmetric)
+    _require_one_unit(corpora, recipe.method)
+    corpora = without_overlap(corpora)
     if source.holdout:
         corpora = hold_out(corpora, source.holdout, recipe.chosen_seed)
-    corpora = _in_unit(corpora, recipe.method)
+    if recipe.method and recipe.method.unit == "sentences":
+        corpora = {split: _as_sentences(corpus) for split, corpus in corpora.items()}
     for corpus in corpora.values():
         _report(corpus.problems)
-    _report(formats.shared_records(corpora))
     return source, corpora
 
 
@@ -46,6 +49,7 @@ def describe(corpus: Corpus, used: int) -> Input:
         sha256=corpus.sha256,
         rows=len(corpus.records),
         used=used,
+        overlap=corpus.overlap,
         skipped=[f"{problem.place}: {problem.message}" for problem in corpus.problems if problem.invalid],
         warnings=Counter(problem.kind for problem in corpus.problems if not problem.invalid),
         unread=dict(corpus.unread),
@@ -61,6 +65,7 @@ def _read(recipe: Recipe) -> tuple[SourceTable, dict[str, Corpus]]:
         corpora, revision = formats.read_hub(source.hub, revision=source.revision, **reading)
         ordered = {split: corpora[split] for split in SOURCE_SPLITS if split in corpora}
         return source.model_copy(update={"revision": revision}), ordered
+    reading["head_roles"] = {}
     given = {**source.files, **recipe.rows}
     if source.sample:
         pattern = "sentences/{}.txt" if recipe.method and recipe.method.unit == "sentences" else "documents/{}.jsonl"
@@ -84,15 +89,20 @@ def _with_symmetric(corpora: dict[str, Corpus], named: list[str]) -> dict[str, C
     return {split: replace(corpus, symmetric=corpus.symmetric.union(named)) for split, corpus in corpora.items()}
 
 
-def _in_unit(corpora: dict[str, Corpus], method: type[Method] | Method | None) -> dict[str, Corpus]:
+def _require_one_unit(corpora: dict[str, Corpus], method: type[Method] | Method | None) -> None:
     kinds = {type(corpus.records[0]): corpus.name for corpus in corpora.values()}
     if len(kinds) > 1:
         raise RelcfError(f"{kinds[Document]} holds documents and {kinds[Sentence]} sentences. Build them apart.")
     if method and method.unit == "documents" and Sentence in kinds:
         raise RelcfError(f"The method {method.name} edits documents, and {kinds[Sentence]} holds sentences.")
-    if method and method.unit == "sentences" and Document in kinds:
-        return {split: formats.sentence_pairs(corpus) for split, corpus in corpora.items()}
-    return corpora
+
+
+def _as_sentences(corpus: Corpus) -> Corpus:
+    if isinstance(corpus.records[0], Sentence):
+        return corpus
+    if not (pairs := formats.sentence_pairs(corpus)).records:
+        raise RelcfError(f"No triple of {corpus.name} stands within one sentence, so it gives no labelled sentence.")
+    return pairs
 
 
 def _require_usable(corpus: Corpus, source: SourceTable) -> None:
@@ -100,13 +110,17 @@ def _require_usable(corpus: Corpus, source: SourceTable) -> None:
         corpus.require_valid("Fix it, or leave invalid records out with --skip-invalid")
     if not corpus.records:
         raise RelcfError(f"{corpus.name} has no valid records. `relcf check` says what was found in it.")
-    if unlabelled := [record for record in corpus.records if not _is_labelled(record)]:
-        first = unlabelled[0]
-        raise RelcfError(
-            f"{corpus.name}: {len(unlabelled)} of {len(corpus.records)} records have no labels, first "
-            f"{first.title if isinstance(first, Document) else first.id!r}. A counterfactual is made from labels: "
-            "give a labelled file. `relcf predict` takes unlabelled ones."
-        )
+    unlabelled = [record for record in corpus.records if not _is_labelled(record)]
+    if unlabelled and isinstance(unlabelled[0], Sentence):
+        remedy = "A sentence's counterfactual is made from its label: give a labelled file."
+    elif 0 < len(unlabelled) < len(corpus.records):
+        remedy = "Give them an empty list if nothing holds in them, or else a file of their own."
+    else:
+        return
+    raise RelcfError(
+        f"{corpus.name}: {len(unlabelled)} of {len(corpus.records)} records have no labels, first "
+        f"{key(unlabelled[0])!r}. {remedy}"
+    )
 
 
 def _is_labelled(record: Record) -> bool:

@@ -131,7 +131,7 @@ class DataWriter:
         changed = Counter[bool]()
         for row in rows if self._labels is None else ():
             replaced = {replacement["entity"] for replacement in row["replacements"]}
-            labels = zip(row["labels"], row["supported"], strict=True)
+            labels = zip(row["labels"] or (), row["supported"], strict=True)
             changed.update(supported for t, supported in labels if t["h"] in replaced or t["t"] in replaced)
         return Packed(self._table(rows), changed)
 

@@ -2,7 +2,6 @@
 
 from relcf._support.text import read_text
 from relcf.formats.brat import is_brat
-from relcf.formats.checks import shared_records
 from relcf.formats.corpus import Corpus, Problem
 from relcf.formats.docred import to_row
 from relcf.formats.hub import read_hub
@@ -22,7 +21,6 @@ __all__ = [
     "read_rows",
     "read_text",
     "sentence_pairs",
-    "shared_records",
     "stored_rows",
     "to_row",
 ]

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from relcf.errors import RelcfError
@@ -13,12 +13,14 @@ from relcf.formats.offsets import TextMention
 from relcf.formats.pubtator import NO_CONCEPT, concept_document
 from relcf.formats.spans import TextRelation
 from relcf.formats.standoff import annotated_text, contiguous, located
+from relcf.formats.tokens import Offsets
 from relcf.records import Document, InvalidRecord
 
 _CONCEPT = ("identifier", "MESH", "NCBI Gene", "concept_id", "cui")
 # The infons that name a relation's concepts, in BioRED, PubTator 3, BC5CDR and BioCreative's protein interactions.
 _CONCEPT_PAIRS = (("entity1", "entity2"), ("role1", "role2"), ("Chemical", "Disease"), ("Gene1", "Gene2"))
-_TAIL_ROLE = re.compile(r"(arg|role|entity|e)_?2|obj(ect)?|tail|target|to", re.IGNORECASE)
+_HEAD_ROLE = re.compile(r"(arg|role|entity|e)_?1|subj(ect)?|head|source|from")
+_TAIL_ROLE = re.compile(r"(arg|role|entity|e)_?2|obj(ect)?|tail|target|to")
 _PARTS = {"document": "passage", "passage": "sentence"}
 
 
@@ -91,19 +93,72 @@ def _relations(
     by_concept, by_node = [], []
     for level, relation in ((part, one) for part in levels for one in part.get("relations").items(optional=True)):
         label, nodes = _infon(relation, "relation type", "relation", "type"), relation.get("nodes").items(optional=True)
-        roles = [(node.get("role").text(""), node.get("refid").key()) for node in nodes]
-        ids = [id for _, id in sorted(roles, key=lambda role: bool(_TAIL_ROLE.fullmatch(role[0])))]
+        roles = [node.get("role").text("").strip().casefold() for node in nodes]
+        ids = [node.get("refid").key() for node in nodes]
+        if len(roles) == 2 and _is_reversed(label, roles[0], roles[1], context):
+            ids.reverse()
         if pair := next((pair for pair in _CONCEPT_PAIRS if all(_infon(relation, key) for key in pair)), None):
             # PubTator 3 writes the type before the id.
             head, tail = (_infon(relation, key).split("|", key.startswith("role"))[-1] for key in pair)
             by_concept.append(TextRelation(head, tail, label, relation.path))
-        elif len(ids) != 2 or any(role.casefold() == "trigger" for role, _ in roles):
+        elif len(ids) != 2 or "trigger" in roles:
             context.warn("event left out", "it does not link exactly two entities", field=relation.path)
         elif concept_ids.issuperset(ids):
             by_concept.append(TextRelation(ids[0], ids[1], label, relation.path))
         else:
             by_node.append(TextRelation(path_of(ids[0], level), path_of(ids[1], level), label, relation.path))
-    return by_concept, by_node
+    return _distinct(by_concept, context), _distinct(by_node, context)
+
+
+def _is_reversed(label: str, first: str, second: str, context: Context) -> bool:
+    """Whether the tail's role comes first. Unknown roles keep the order in which the corpus first has them."""
+    if first == second:
+        if first:
+            context.symmetric.add(label)
+        return False
+    known = [bool(_TAIL_ROLE.fullmatch(role)) - bool(_HEAD_ROLE.fullmatch(role)) for role in (first, second)]
+    if known[0] != known[1]:
+        return known[0] > known[1]
+    return context.head_roles.setdefault((label, *sorted((first, second))), first) != first
+
+
+def _distinct(relations: list[TextRelation], context: Context) -> list[TextRelation]:
+    """A file may list a relation once for each order of its nodes."""
+    firsts: dict[object, TextRelation] = {}
+    for relation in relations:
+        if (first := firsts.setdefault(relation[:3], relation)) is not relation:
+            context.warn("merged relation", f"it repeats {first.place}, so they are one", field=relation.place)
+    return list(firsts.values())
+
+
+class _Part(NamedTuple):
+    """A passage or sentence. It says that it starts at `offset`, and does start at `start` of the joined text."""
+
+    path: str
+    text: str
+    offset: int
+    start: int
+
+
+def _joined(passages: list[Field], context: Context) -> tuple[str, list[_Part]]:
+    text = ""
+    parts: list[_Part] = []
+    for passage in passages:
+        whole = [passage] if passage.get("text").text("") else passage.get("sentences").items(optional=True)
+        for number, part in enumerate(whole):
+            offset = part.get("offset").integer()
+            content = part.get("text").text("")
+            if offset < (parts[-1].offset if parts else 0):
+                raise InvalidRecord(part.path, f"its offset, {offset}, lies before that of the text above it")
+            end = parts[-1].offset + len(parts[-1].text) if parts else offset
+            gap = offset - end if offset >= end else 1
+            context.require_within(characters=len(text) + gap + len(content))
+            text += (" " if number else "\n")[:gap].ljust(gap)
+            parts.append(_Part(part.path, content, offset, len(text)))
+            text += content
+    if not parts:
+        raise InvalidRecord("passages", "the document has no text")
+    return text, parts
 
 
 def _text_and_mentions(
@@ -113,45 +168,47 @@ def _text_and_mentions(
 
     Offsets may count bytes or characters, so each mention is placed within its own passage or sentence.
     """
-    text, parts, starts, end = "", list[tuple[int, str]](), [], 0
-    for passage in passages:
-        whole = [passage] if passage.get("text").text("") else passage.get("sentences").items(optional=True)
-        for number, part in enumerate(whole):
-            offset, content = part.get("offset").integer(), part.get("text").text("")
-            if offset < (parts[-1][0] if parts else 0):
-                raise InvalidRecord(part.path, f"its offset, {offset}, lies before that of the text above it")
-            gap = 0 if not parts else offset - end if offset >= end else 1
-            context.require_within(characters=len(text) + gap + len(content))
-            text += (" " if number else "\n")[:gap].ljust(gap)
-            parts.append((offset, content))
-            starts.append(len(text))
-            text, end = text + content, offset + len(content)
-
-    if not parts:
-        raise InvalidRecord("passages", "the document has no text")
-
-    listed: list[list[tuple[TextMention, str]]] = [[] for _ in parts]
-    for annotation in (one for level in levels for one in level.get("annotations").items(optional=True)):
-        places = [
-            (one.get("offset").integer(), one.get("length").integer())
-            for one in annotation.get("locations").items(optional=True)
-        ]
-        if not any(length for _, length in places):
+    text, parts = _joined(passages, context)
+    by_path = {part.path: part for part in parts}
+    listed: dict[_Part, list[tuple[Field, list[Offsets]]]] = {part: [] for part in parts}
+    for level, annotation in ((one, a) for one in levels for a in one.get("annotations").items(optional=True)):
+        places = annotation.get("locations").items(optional=True)
+        spans = [(start := one.get("offset").integer(), start + one.get("length").integer()) for one in places]
+        if all(start == end for start, end in spans):
             context.warn("attribute left out", "an annotation that marks no text", field=annotation.path)
             continue
-        at = max(0, bisect_right(parts, places[0][0], key=lambda part: part[0]) - 1)
-        offset, content = parts[at]
-        fragments = [(start - offset, start - offset + length) for start, length in places]
-        if span := contiguous(content, fragments, annotation.path, context):
-            name = annotation.get("text").text("")
-            mention = TextMention(annotation.path, *span, _infon(annotation, "type"), name, annotation.path)
-            listed[at].append((mention, _infon(annotation, *_CONCEPT)))
-    mentions = [
-        mention._replace(start=start + mention.start, end=start + mention.end)
-        for start, (_, content), own in zip(starts, parts, listed, strict=True)
-        for mention in located(content, [mention for mention, _ in own], context)
-    ]
-    return text, set(starts), mentions, [concept for own in listed for _, concept in own]
+        part = parts[max(0, bisect_right(parts, spans[0][0], key=lambda part: part.offset) - 1)]
+        holder = by_path.get(level.path)
+        name = annotation.get("text").text("")
+        misplaced = holder and name in holder.text and not part.text.startswith(name, spans[0][0] - part.offset)
+        listed[holder if holder and misplaced else part].append((annotation, spans))
+    mentions, concepts, before = [], [], 0
+    for number, (part, annotations) in enumerate(listed.items()):
+        # A passage's own offset may be wrong, where its annotations count through the text as it is, or from 0.
+        origin = _origin(part, annotations, (part.offset, before + number, before, 0))
+        if origin != part.offset:
+            context.warn(
+                "offsets recounted", f"its annotations count from {origin}, not {part.offset}", field=part.path
+            )
+        before += len(part.text)
+        own = []
+        for annotation, spans in annotations:
+            if span := contiguous(part.text, [(a - origin, b - origin) for a, b in spans], annotation.path, context):
+                name = annotation.get("text").text("")
+                written = (span[0] + origin, span[1] + origin)
+                own.append(
+                    TextMention(annotation.path, *span, _infon(annotation, "type"), name, annotation.path, written)
+                )
+                concepts.append(_infon(annotation, *_CONCEPT))
+        mentions += [m.moved(part.start + m.start, part.start + m.end) for m in located(part.text, own, context)]
+    return text, {part.start for part in parts}, mentions, concepts
+
+
+def _origin(part: _Part, annotations: list[tuple[Field, list[Offsets]]], origins: tuple[int, ...]) -> int:
+    """The first of the origins from which every annotation finds its name, or else the passage's own."""
+    names = [(annotation.get("text").text(""), spans[0][0]) for annotation, spans in annotations if len(spans) == 1]
+    fitting = (o for o in origins if all(start >= o and part.text.startswith(name, start - o) for name, start in names))
+    return next(fitting, part.offset)
 
 
 def _infon(element: Field, *keys: str) -> str:

@@ -21,7 +21,7 @@ _MENTION = re.compile(r"(T\S*)\s+([^\t]+?)\s+(\d{1,18} +\d{1,18}(?: *; *\d{1,18}
 _RELATION = re.compile(r"R\S*\s+([^\t]+?)\s+([^\s:]+):(\S+)\s+([^\s:]+):(\S+)(?:\t.*)?")
 # brat writes any symmetric and transitive relation as a `*` line. These ones say that two names mean one thing.
 _IDENTITY = re.compile(r"(equiv(alen(t|ce))?|coref\w*|alias(es)?|same|ident(ity|ical)?)(as|of|to|entity)?")
-_SYMMETRIC = re.compile(r"^[ \t]*([^\s#]+)\s.*<REL-TYPE>:\S*symmetric", re.MULTILINE)
+_SYMMETRIC = re.compile(r"^[ \t]*([^\s#]+)[ \t].*<REL-TYPE>:\S*symmetric", re.MULTILINE)
 CONFIGURATION = "annotation.conf"
 _LEFT_OUT = {"E": "event", "A": "attribute", "M": "attribute", "#": "note"}
 
@@ -57,7 +57,12 @@ def brat_records(files: Mapping[str, bytes], context: Context) -> Iterator[RawRe
         elif suffix == "ann" and f"{stem}.txt" not in files:
             yield RawRecord(InvalidRecord(name, f"its text, {stem}.txt, is missing"))
         elif suffix == "ann":
-            yield RawRecord({"id": stem, "text": text_of(f"{stem}.txt"), "ann": plain_lines(text_of(name))})
+            yield RawRecord({"id": stem, "text": text_of(f"{stem}.txt"), "ann": _ann_lines(text_of(name))})
+
+
+def _ann_lines(ann: str) -> str:
+    """A name that runs over a CRLF of the text keeps its CR, which then ends no line."""
+    return plain_lines(re.sub(r"\r(?![\r\n])", " ", ann) if "\n" in ann else ann)
 
 
 def read_document(row: Field, context: Context) -> Document:
@@ -70,6 +75,8 @@ def read_document(row: Field, context: Context) -> Document:
         words = line.split()
         if mention := _MENTION.fullmatch(line):
             mentions += _mention(mention, text, place, context)
+        elif mentions and (whole := _continued(mentions[-1], line, text)):
+            mentions[-1] = whole
         elif relation := _RELATION.fullmatch(line):
             name, head_role, head, tail_role, tail = relation.groups()
             ends = (tail, head) if (head_role, tail_role) == ("Arg2", "Arg1") else (head, tail)
@@ -98,6 +105,13 @@ def _mention(line: re.Match[str], text: str, place: str, context: Context) -> li
     span = contiguous(text, fragments, place, context)
     # Quotes round a name are the text's own, or else a spreadsheet's.
     return [TextMention(id, *span, type, name if name in text else unquoted(name), place)] if span else []
+
+
+def _continued(mention: TextMention, line: str, text: str) -> TextMention | None:
+    """The mention with `line` as the next line of its name, which some converters leave broken in two."""
+    name = f"{mention.name} {line}"
+    fits = "".join(text[mention.start : mention.end].split()).startswith("".join(name.split()))
+    return mention._replace(name=name) if fits else None
 
 
 def allowed_names(names: Iterable[str]) -> dict[str, str]:

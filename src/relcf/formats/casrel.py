@@ -1,4 +1,4 @@
-"""A text and its triples of names: NYT and WebNLG as CasRel, CopyRE and TPLinker have them, and DuIE."""
+"""A text and its triples of names: NYT and WebNLG as CasRel, CopyRE and TPLinker have them, DuIE and SciER."""
 
 from collections.abc import Iterator, Mapping
 
@@ -14,10 +14,20 @@ _PLACING = "each place where a name without offsets stands, outside any longer n
 _NO_RELATION = ("None", "NA")
 
 
+def has_only_names(row: Field) -> bool:
+    """SciER lists `ner` as `[name, type]` and `rel` as `[head, relation, tail]`, where CrossRE has offsets."""
+    entities = row.get("ner").value
+    return isinstance(entities, list) and (_is_named(entities[0]) if entities else not row.get("rel").missing)
+
+
+def _is_named(entity: object) -> bool:
+    return isinstance(entity, list) and len(entity) == 2 and all(isinstance(part, str) for part in entity)
+
+
 def read_document(row: Field, context: Context) -> Document:
     """A name with offsets is an entity at that place alone. A name without them is one entity wherever it stands."""
-    text = row.get("text", "sentText").text()
-    listed = row.get("triple_list", "spo_list", "relation_list", "relationMentions")
+    text = row.get("text", "sentText", "sentence").text()
+    listed = row.get("triple_list", "spo_list", "relation_list", "relationMentions", "rel")
     triples = [(*_triple(item, context), item.path) for item in listed.items(optional=True)]
     others = list(_other_entities(row, context))
     mentions = _placed(text, [*(end for head, _, tail, _ in triples for end in (head, tail)), *others], context)
@@ -32,7 +42,7 @@ def read_document(row: Field, context: Context) -> Document:
     for other in others:
         if other.entity not in entities:
             context.warn("mention left out", f"{quoted(other.name)} is not in the text", field=other.place)
-    title = context.title(row.get("id"))
+    title = context.title(row.get("id", "doc_id"))
     return document_from_spans(title, text, mentions, None if listed.missing else relations, context)
 
 
@@ -75,9 +85,11 @@ def _triple(item: Field, context: Context) -> tuple[TextMention, str, TextMentio
 
 
 def _other_entities(row: Field, context: Context) -> Iterator[TextMention]:
-    for item in row.get("entity_list", "entityMentions").items(optional=True):
+    for item in row.get("entity_list", "entityMentions", "ner").items(optional=True):
         if isinstance(item.value, Mapping) and not item.get("text").missing:
             yield _named(item.get("text"), item.get("type", "label"), item.get("char_span"))
+        elif _is_named(item.value):
+            yield _named(*item.items())
         else:
             context.warn("mention left out", "it has no `text`", field=item.path)
 

@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from hashlib import sha256
 from typing import cast
 
 from relcf._support.spool import each
 from relcf._support.text import plain_key
 from relcf.errors import RelcfError, quoted
-from relcf.formats.corpus import UNTITLED, WHOLE_FILE, Context, Corpus, Problem, named
+from relcf.formats.corpus import WHOLE_FILE, Context, Corpus, Problem
 from relcf.formats.fields import COLUMNS
 from relcf.formats.spelling import (
     WIKIDATA_PROPERTY,
@@ -155,7 +154,7 @@ def _with_unique_ids(sentences: Sequence[Sentence], places: Sequence[str], conte
 
 def _warn_of_unread_labels(records: Sequence[Record], missing: Sequence[str], context: Context) -> None:
     if missing and len(missing) == len(records):
-        message = "no record has a `relation` or `labels`, so the file can be predicted on but not built from"
+        message = "no record has a `relation` or `labels`, so nothing can be trained or scored on the file"
         if context.unread:
             message += f". If one of its fields holds labels, rename it: {quoted(list(context.unread))}"
         context.warn("missing labels", message, place=WHOLE_FILE)
@@ -199,22 +198,6 @@ def _warn_of_unknown_labels(labels: Census, places: Sequence[str], context: Cont
         )
 
 
-def shared_records(splits: Mapping[str, Corpus]) -> list[Problem]:
-    """A warning for each record whose text, or whose title, an earlier split has too."""
-    problems = []
-    first: dict[tuple[str, bytes], tuple[str, str]] = {}
-    for split, corpus in splits.items() if len(splits) > 1 else ():
-        for record in corpus.records:
-            keys = ((what, sha256(text.encode()).digest()) for what, text in _identities(record))
-            earlier = [(key[0], *first.setdefault(key, (split, named(record)))) for key in keys]
-            if shared := next((found for found in earlier if found[1] != split), None):
-                what, other_split, other = shared
-                kind = "document in two splits" if isinstance(record, Document) else "sentence in two splits"
-                message = f"{other} of {other_split} has the same {what}"
-                problems.append(Problem(kind, corpus.name, named(record), message))
-    return problems
-
-
 def unshared_labels(splits: Mapping[str, Corpus]) -> list[Problem]:
     """A warning for each label that the largest split, which is taken to be the training one, never uses."""
     labels = {split: Counter(name for r in splits[split].records for name in relations_of(r)) for split in splits}
@@ -225,12 +208,3 @@ def unshared_labels(splits: Mapping[str, Corpus]) -> list[Problem]:
         for label, n in counts.items()
         if label not in labels[largest]
     ]
-
-
-def _identities(record: Record) -> list[tuple[str, str]]:
-    text = "".join(map("".join, record.sentences)) if isinstance(record, Document) else record.text
-    identities = [("text", "".join(text.split()).casefold())]
-    # A number is no title: each split may count its documents from the start.
-    if isinstance(record, Document) and not record.title.removeprefix(UNTITLED).isdecimal():
-        identities.append(("title", record.title))
-    return identities

@@ -18,6 +18,8 @@ logger = get_logger(__name__)
 UNTITLED = "Untitled "
 WHOLE_FILE = "the whole file"
 _SAME_TASK = "is of the same task, and was read"
+# For a label and the two roles that BioC gives its ends, the role of the head.
+HeadRoles = dict[tuple[str, ...], str]
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,8 @@ class Corpus:
     `name` has no folder in it, `labels` are the classes that it declares, and `saved_as` is its container and encoding.
     `unread` has the source's fields that were not kept, such as `h.id`, each with the number of records that have it.
     `pairing[i]` has the columns that tie `records[i]` to its original, and `skipped` the positions of the invalid rows.
-    `left_out` counts the valid rows that gave no record, such as rejected tasks. `symmetric` are the relations that
-    have no direction.
+    `left_out` counts the valid rows that gave no record, such as rejected tasks, and `overlap` those that were left
+    to another split. `symmetric` are the relations that have no direction.
     """
 
     name: str
@@ -56,7 +58,9 @@ class Corpus:
     pairing: Sequence[Mapping[str, Any]] = field(default=(), compare=False, repr=False)
     skipped: tuple[int, ...] = ()
     left_out: int = 0
+    overlap: int = 0
     symmetric: frozenset[str] = frozenset()
+    head_roles: HeadRoles = field(default_factory=dict, compare=False, repr=False)
 
     def require_valid(self, remedy: str = "Fix it") -> None:
         if invalid := [problem for problem in self.problems if problem.invalid]:
@@ -93,6 +97,7 @@ class Context:
     offsets: str | None = None
     shown_offsets: str | None = None
     symmetric: set[str] = field(default_factory=set)
+    head_roles: HeadRoles = field(default_factory=dict)
     layout: str = ""
     saved_as: str = ""
     number: int = 0

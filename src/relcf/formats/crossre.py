@@ -34,5 +34,5 @@ def _members(item: Field, *names: str) -> list[Field]:
 
 
 def _mention(start: Field, last: Field, type: str, place: str) -> TextMention:
-    span = start.integer(), last.integer() + 1
-    return TextMention(span, *span, type, place=place)
+    span = start.integer(), last.integer()
+    return TextMention(span, *span, type, place=place).moved(span[0], span[1] + 1)

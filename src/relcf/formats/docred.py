@@ -27,7 +27,8 @@ def read_document(row: Field, context: Context) -> Document:
 
 
 def to_row(document: Document) -> dict[str, Any]:
-    """A document in DocRED's columns."""
+    """A document in DocRED's columns. Its `labels` are None if nobody labelled it."""
+    labels = [{"h": t.head, "t": t.tail, "r": t.relation, "evidence": list(t.evidence)} for t in document.triples or ()]
     return {
         "title": document.title,
         "sents": [list(words) for words in document.sentences],
@@ -35,9 +36,7 @@ def to_row(document: Document) -> dict[str, Any]:
             [{"name": m.name, "sent_id": m.sentence, "pos": [m.start, m.end], "type": m.type} for m in entity]
             for entity in document.entities
         ],
-        "labels": [
-            {"h": t.head, "t": t.tail, "r": t.relation, "evidence": list(t.evidence)} for t in document.triples or ()
-        ],
+        "labels": None if document.triples is None else labels,
     }
 
 

@@ -28,7 +28,7 @@ def read_document(row: Field, context: Context) -> Document:
             relations.append(TextRelation(head.entity, tail.entity, label, item.path))
     mentions = list({mention._replace(place=""): mention for mention in mentions}.values())
     more = max((1, 0), key=lambda more: sum(spells(m.name, words[m.start : m.end + more]) for m in mentions))
-    mentions = [mention._replace(end=mention.end + more) for mention in mentions]
+    mentions = [mention.moved(mention.start, mention.end + more) for mention in mentions]
     title = context.title(row.get("title", "id"))
     return annotated_tokens(title, words, mentions, None if listed.missing else relations, context, same=same)
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -11,7 +12,7 @@ from relcf._support.hub_token import has_token
 from relcf._support.limits import Limits
 from relcf._support.text import read_bytes
 from relcf.errors import RelcfError, get_logger
-from relcf.formats.corpus import Corpus
+from relcf.formats.corpus import Corpus, HeadRoles
 from relcf.formats.reading import new_context, read_parts
 from relcf.formats.spelling import relations_of
 
@@ -47,11 +48,13 @@ def read_hub(
         return PurePosixPath(name).name, read_bytes(Path(path), limits)
 
     splits = {}
+    head_roles: HeadRoles = {}
     for split, files in _split_files(repo, _file_sets(repo, list(sizes), info.card_data)).items():
         name = PurePosixPath(files[0]).name if len(files) == 1 else f"{split} ({len(files)} files)"
         limits.require("bytes", sum(sizes[file] for file in files), f"{repo}: {name}")
         logger.info(f"Reading {split} from {repo}: {_listed(files)}")
-        splits[split] = read_parts(map(download, files), layout, new_context(name, raise_limits, encoding, offsets))
+        context = replace(new_context(name, raise_limits, encoding, offsets), head_roles=head_roles)
+        splits[split] = read_parts(map(download, files), layout, context)
     if not splits:
         raise RelcfError(
             f"{repo} has no data file with train, validation, dev or test in its name. "

@@ -22,6 +22,7 @@ def _mention(entity: Field) -> TextMention:
     if isinstance(entity.value, str):  # A table holds it as Python prints it.
         entity = Field(python_dict(entity.value) or entity.value, entity.path)
     start, last = entity.get("start_idx").integer(), entity.get("end_idx").integer()
-    return TextMention(
-        entity.path, start, last + 1, entity.get("type").text(""), entity.get("word").text(""), entity.path
+    mention = TextMention(
+        entity.path, start, last, entity.get("type").text(""), entity.get("word").text(""), entity.path
     )
+    return mention.moved(start, last + 1)

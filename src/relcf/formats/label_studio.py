@@ -57,7 +57,7 @@ def read_document(row: Field, context: Context) -> Document | None:
         id, type = result.get("id").key() or result.path, result.get("type").text("")
         if type == "relation":
             relations += _relations(result)
-        elif id in ids or result.get("value").get("start").missing:
+        elif id in ids or (type != "labels" and result.get("value").get("start").missing):
             context.warn("attribute left out", f"a result of type {quoted(type)}", field=result.path)
         else:
             ids.add(id)

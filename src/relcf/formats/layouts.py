@@ -70,6 +70,8 @@ LAYOUTS = {
     "spans": Layout("spans", _read_spans, ("text entities",)),
     "prodigy": Layout("Prodigy", prodigy.read_document, ("text spans", "text _input_hash", "text answer relations")),
     "bioc": Layout("BioC", bioc.read_document, ("passages",)),
+    "ubiai": Layout("UBIAI", prodigy.read_document, ("document tokens",), prodigy.is_ubiai),
+    "scier": Layout("SciER", casrel.read_document, ("sentence ner", "text ner rel"), casrel.has_only_names),
     "crossre": Layout("CrossRE", crossre.read_document, ("sentence ner",)),
     "glirel": Layout("GLiREL", glirel.read_document, ("tokenized_text ner",)),
     "klue": Layout("KLUE", klue.read_sentence, ("sentence subject_entity object_entity",)),
@@ -81,7 +83,7 @@ LAYOUTS = {
     "webanno": Layout("WebAnno TSV", webanno.read_document),
 }
 # These tools write a project without relations as they write a document in which none holds.
-ANNOTATION_TOOLS = ("brat", "label-studio", "doccano", "prodigy", "webanno", "bioc")
+ANNOTATION_TOOLS = ("brat", "label-studio", "doccano", "prodigy", "ubiai", "webanno", "bioc")
 TABLE_LAYOUTS = ("tagged", "rbert", "deepke", "klue")
 WRITTEN_LAYOUTS = ("docred", "semeval", "tacred", "opennre", "spans", "rbert", "brat", "label-studio")
 _TO_ROW: dict[str, Callable[[Any], dict[str, Any]]] = {

@@ -30,7 +30,10 @@ _COUNTINGS: dict[str, tuple[int, Callable[[str], int]]] = {
 
 
 class TextMention(NamedTuple):
-    """The characters `start` to `end`, which mention `entity`. `place` is where its file has it, for messages."""
+    """The characters `start` to `end`, which mention `entity`.
+
+    For messages, `place` is where its file has it, and `written` has the file's own offsets if they differ.
+    """
 
     entity: Hashable
     start: int
@@ -38,6 +41,16 @@ class TextMention(NamedTuple):
     type: str = ""
     name: str = ""
     place: str = ""
+    written: tuple[int, ...] = ()
+
+    @property
+    def offsets(self) -> list[int]:
+        return list(self.written or (self.start, self.end))
+
+    def moved(self, start: int, end: int) -> "TextMention":
+        if (start, end) == (self.start, self.end):
+            return self
+        return self._replace(start=start, end=end, written=tuple(self.offsets))
 
 
 class UnknownUnit(Exception):
@@ -83,10 +96,10 @@ def in_characters(text: str, mentions: Sequence[TextMention], context: Context) 
 
 def _require_same_spans(text: str, *readings: Sequence[TextMention]) -> None:
     for written, *read in zip(*readings, strict=True):
-        if read[0] != read[1]:
+        if read[0][:3] != read[1][:3]:
             one, other = (quoted(text[mention.start : mention.end]) for mention in read)
             raise UnknownUnit(
-                f"the unit of the offsets is ambiguous. [{written.start}, {written.end}] is {one} in characters, and "
+                f"the unit of the offsets is ambiguous. {written.offsets} is {one} in characters, and "
                 f"{other} in the UTF-16 units that a browser counts. Give --offsets 'characters' or 'utf-16'."
             )
 
@@ -107,7 +120,7 @@ def recounted(text: str, mentions: Sequence[TextMention], counting: str) -> list
             return -1
         return index - (text[index - 1 : index + 1] == "\r\n" and not width("\r"))
 
-    return [mention._replace(start=at(mention.start), end=at(mention.end)) for mention in mentions]
+    return [mention.moved(at(mention.start), at(mention.end)) for mention in mentions]
 
 
 def _fits(text: str, mention: TextMention) -> bool:
@@ -119,18 +132,14 @@ def _fits(text: str, mention: TextMention) -> bool:
     return found == found.strip() and not tokens.cuts_a_word(text, mention.start, mention.end)
 
 
-def require_name(text: str, mention: TextMention, context: Context, written: TextMention | None = None) -> None:
-    """Refuse a span that holds anything but the mention's name. Where there is none, warn if it cuts a word.
-
-    `written` has the file's own offsets, if `mention` was recounted.
-    """
-    _, start, end, _, name, place = mention
-    offsets = list((written or mention)[1:3])
+def require_name(text: str, mention: TextMention, context: Context) -> None:
+    """Refuse a span that holds anything but the mention's name. Where there is none, warn if it cuts a word."""
+    _, start, end, _, name, place, _ = mention
     if name and not tokens.is_same_name(name, text[start:end]):
-        problem = f"the name is {quoted(name)}, but the span holds {quoted(text[start:end])} at {offsets}"
+        problem = f"the name is {quoted(name)}, but the span holds {quoted(text[start:end])} at {mention.offsets}"
         raise InvalidRecord(place, f"{problem}. Offsets count characters from 0, and the end is exclusive")
     if not 0 <= start < end <= len(text):
-        raise InvalidRecord(place, f"{offsets} is empty or out of range: the text has {len(text)} characters")
+        raise InvalidRecord(place, f"{mention.offsets} is empty or out of range: the text has {len(text)} characters")
     span = tokens.trimmed(text, start, end, place)
     if not name:
         tokens.compare_name("", text, span, place, context)

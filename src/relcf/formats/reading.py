@@ -18,7 +18,7 @@ from relcf._support.text import UTF8, decode, encoding_of, plain_key, plain_line
 from relcf.errors import RelcfError, quoted
 from relcf.formats import bioc, brat, webanno, workbook
 from relcf.formats.checks import check_records
-from relcf.formats.corpus import Context, Corpus
+from relcf.formats.corpus import Context, Corpus, HeadRoles
 from relcf.formats.fields import Field, RawRecord, unread_fields
 from relcf.formats.json_records import is_json, json_records
 from relcf.formats.layouts import ANNOTATION_TOOLS, LAYOUTS, TABLE_LAYOUTS, layout_named, layout_of, records_in
@@ -30,10 +30,19 @@ from relcf.formats.sentence_tables import is_table, read_table
 from relcf.formats.spooling import spooled
 from relcf.records import Document, InvalidRecord, Record
 
-_NO_FIELDS = ("pubtator", "brat", "webanno")
+NO_FIELDS = ("pubtator", "brat", "webanno")
 _PAIRING = set(
     map(plain_key, ("id", "original_id", "original_doc_id", "is_counterfactual", "entity_map", "supported", "text"))
 )
+_WRITE_SPANS = (
+    'Convert it to the layout `spans`, which has one such object on each line:\n  {"text": "Ann met Bo.", "entities": '
+    '[{"id": "a", "start": 0, "end": 3, "type": "PER"}, ...], "relations": [{"head": "a", "tail": "b", "type": "met"}]}'
+    f"\nOr name its layout with --format: {', '.join(LAYOUTS)}."
+)
+
+
+class UnknownLayout(RelcfError):
+    """A file that is sound, but is no corpus in any layout."""
 
 
 def read(
@@ -44,15 +53,19 @@ def read(
     raise_limits: float = 1,
     encoding: str | None = None,
     offsets: str | None = None,
+    head_roles: HeadRoles | None = None,
 ) -> Corpus:
     """Read a file, the shards that a pattern such as `train-*.json` names, a brat folder, or rows in memory.
 
     The layout is recognised by content. A source that cannot be read raises `RelcfError`. A record that cannot be read
     is left out, and is an invalid `Problem`. `name` is what messages call the corpus, and `raise_limits` multiplies
-    every limit. `encoding` and `offsets` are the values of `--encoding` and `--offsets`.
+    every limit. `encoding` and `offsets` are the values of `--encoding` and `--offsets`. Files that are
+    given the same `head_roles` agree in the direction of BioC's relations.
     """
     layout = layout and layout_named(layout)
     context = new_context(name or "rows", raise_limits, encoding, offsets)
+    if head_roles is not None:
+        context.head_roles = head_roles
     if isinstance(source, str | os.PathLike):
         paths = shards(path := Path(source))
         context.file = name or file_name(path.resolve() if path.is_dir() else path)
@@ -60,7 +73,7 @@ def read(
             return read_brat(_brat_files(paths, context.limits), context)
         parts = ((file_name(shard), read_bytes(shard, context.limits)) for shard in paths)
         return read_parts(parts, layout, context)
-    if layout in _NO_FIELDS:
+    if layout in NO_FIELDS:
         title = LAYOUTS[layout].title
         raise RelcfError(f"{title} is read from a file, not from rows. Give the file's path, or leave out --format.")
     context.saved_as = "rows in memory"
@@ -71,13 +84,14 @@ def new_context(name: str, raise_limits: float, encoding: str | None, offsets: s
     return Context(name, Limits(raise_limits), encoding=encoding or UTF8, offsets=offsets and unit_named(offsets))
 
 
-def stored_rows(source: str | os.PathLike[str] | Rows) -> Iterator[Any]:
+def stored_rows(
+    source: str | os.PathLike[str] | Rows, *, encoding: str | None = None, raise_limits: float = inf
+) -> Iterator[Any]:
     """The rows of one file, or of a table in memory, with all their columns and unchecked."""
-    is_path = isinstance(source, str | os.PathLike)
-    context = Context(str(source) if is_path else "rows", Limits(inf))
-    if is_path:
-        return (raw.value for raw in _open(read_bytes(Path(context.file), context.limits), None, context)[2])
-    return (raw.value for raw in memory_records(source, context))
+    if not isinstance(source, str | os.PathLike):
+        return (raw.value for raw in memory_records(source, Context("rows", Limits(raise_limits))))
+    context = new_context(str(source), raise_limits, encoding, None)
+    return (raw.value for raw in open_records(read_bytes(Path(source), context.limits), None, context)[2])
 
 
 def shards(path: Path) -> list[Path]:
@@ -130,7 +144,7 @@ def _records_of_parts(parts: Iterable[tuple[str, bytes]], layout: str | None, co
     name, forms = context.file, list[tuple[str, tuple[str, ...] | None]]()
     for context.file, content in parts:
         context.digest.update(content)
-        found, saved_as, raws = _open(content, layout, context)
+        found, saved_as, raws = open_records(content, layout, context)
         context.saved_as, start = context.saved_as or saved_as, len(context.places)
         for record in _read_records(raws, found, context):
             if forms and context.layout != forms[0][0]:
@@ -172,7 +186,8 @@ def _corpus(stream: Iterable[Record], context: Context) -> Corpus:
         pairing,
         tuple(context.skipped),
         context.number - len(context.skipped) - len(records),
-        frozenset(context.symmetric),
+        symmetric=frozenset(context.symmetric),
+        head_roles=context.head_roles,
     )
 
 
@@ -192,11 +207,11 @@ def _annotated(documents: Sequence[Document], context: Context) -> tuple[Sequenc
     return selected(documents, kept), kept
 
 
-def _open(content: bytes, layout: str | None, context: Context) -> tuple[str | None, str, Iterator[RawRecord]]:
+def open_records(content: bytes, layout: str | None, context: Context) -> tuple[str | None, str, Iterator[RawRecord]]:
     """The layout if it is known by now, how the file was saved, and its raw records."""
     unpacked = unpack(content, context.file, context.limits)
     gzipped = "" if unpacked is content else ", gzipped"
-    if unpacked.startswith(b"PAR1") and layout not in _NO_FIELDS:
+    if unpacked.startswith(b"PAR1") and layout not in NO_FIELDS:
         return layout, f"Parquet{gzipped}", parquet_records(unpacked, context)
     if workbook.is_workbook(unpacked):
         layout, _, raws = _open_text(
@@ -223,7 +238,7 @@ def _open_text(text: str, layout: str | None, context: Context) -> tuple[str | N
         return layout == name or (not layout and not is_json(text) and looks_so(text))
 
     if not text or text.isspace():
-        raise RelcfError(f"{context.file} is empty.")
+        raise UnknownLayout(f"{context.file} is empty.")
     if layout == "brat":
         raise RelcfError(f"{context.file} is one file, and brat is read from a folder on this machine.")
     if is_in("webanno", webanno.is_webanno):
@@ -240,9 +255,9 @@ def _open_text(text: str, layout: str | None, context: Context) -> tuple[str | N
     if layout or is_table(text):
         found, container, raws = read_table(text, context)
         return layout or found, container, raws
-    raise RelcfError(
+    raise UnknownLayout(
         f"{context.file} is not JSON, Parquet or PubTator, and has no sentences with <e1> and <e2> tags. "
-        f"It begins {quoted(text.lstrip()[:60])}. The formats are {', '.join(LAYOUTS)}; --format names one."
+        f"It begins {quoted(text.lstrip()[:60])}. {_WRITE_SPANS}"
     )
 
 
@@ -310,12 +325,7 @@ def _recognise(sample: list[RawRecord], context: Context) -> str:
         raise RelcfError(f"{context.file}: line {sample[0].line}: {first.problem}.")
     filled = [key for key in first if first[key] is not None] if isinstance(first, Mapping) else None
     found = f"has the fields {quoted(filled)}" if filled else f"is {quoted(first)}"
-    raise RelcfError(
-        f"{context.file} is in no known layout: its first record {found}. Expected `sents` and `vertexSet` (docred), "
-        "`token` and `subj_start` (tacred), `h`, `t` and `token` or `text` (opennre), `sentences` and `ner` (dygie), "
-        "`text` and `entities` (spans), `sentence` with <e1> and <e2> tags (tagged), "
-        "or another layout in docs/formats.md."
-    )
+    raise UnknownLayout(f"{context.file} is in no known layout: its first record {found}. {_WRITE_SPANS}")
 
 
 def _place(raw: RawRecord, number: int) -> str:

@@ -93,6 +93,6 @@ def _row(block: list[str], enclosed: bool) -> dict[str, str | None] | InvalidRec
             return InvalidRecord("sentence", "its closing quote is missing: the line is cut short or broken in two")
         sentence = sentence[1:-1]
     elif "\t" in sentence:
-        return InvalidRecord("sentence", "another cell follows it. If the file is a table, use --format tsv")
+        return InvalidRecord("sentence", "another cell follows it. If the file is a table, use --format tagged")
     label = labels[0].removeprefix('"').removesuffix('"') if labels else None
     return {"id": row["id"], "sentence": sentence, "relation": label}

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import chain, islice
 
 from relcf._support.text import plain_key
 from relcf.errors import RelcfError, quoted
-from relcf.formats.corpus import WHOLE_FILE, Context
+from relcf.formats.corpus import Context
 from relcf.formats.fields import COLUMNS, RawRecord
 from relcf.formats.spelling import WIKIDATA_PROPERTY, uses_semeval_labels
 from relcf.formats.tables import DELIMITERS, SAMPLE, Line, Table
@@ -41,7 +42,8 @@ def read_table(text: str, context: Context) -> tuple[str | None, str, Iterator[R
         context.warn("skipped line", f"{quoted(' '.join(cells))} stands above the table", place=f"line {number}")
     is_rbert = header is None and delimiter == "\t" and columns == ["relation", "sentence"]
     model = sample[start if header is None else header :]
-    records = _records(chain(sample[start:], lines), columns, model, DELIMITERS[delimiter], context)
+    in_quotes = cache(lambda: table.quoted_cells(delimiter))
+    records = _records(chain(sample[start:], lines), columns, model, DELIMITERS[delimiter], in_quotes)
     layout = "rbert" if is_rbert else "tagged" if TAG.search(text, 0, 2**20) else None
     return layout, f"a {DELIMITERS[delimiter]}-separated table", records
 
@@ -87,18 +89,19 @@ def _infer_columns(sample: list[Line], context: Context) -> tuple[int, list[str]
     if len(set(columns)) < width or (width == 2 and at == 0 and not all(len(row[1].split()) < 6 for row in rows)):
         raise RelcfError(f"{context.file} has no header, and what its {width} columns hold is not clear. {remedy}")
     if doubt := _doubt(rows, columns):
-        context.warn("guessed columns", f"{doubt}. {remedy.removesuffix('.')}", place=WHOLE_FILE)
+        raise RelcfError(f"{context.file} has no header, and {doubt}. {remedy}")
     return start, columns
 
 
 def _doubt(rows: list[list[str]], columns: list[str]) -> str:
     if len(rows) > 2 and "relation" in columns and "id" not in columns:
         labels = [row[columns.index("relation")] for row in rows]
-        if len(set(labels)) == len(labels) and not uses_semeval_labels(Counter(labels)):
-            return f"{quoted(labels[0])} was read as a label, but no two rows share one, so it may be an id"
+        numbered = all(re.search(r"\d", label) and not WIKIDATA_PROPERTY.fullmatch(label) for label in labels)
+        if numbered and len(set(labels)) == len(labels) and not uses_semeval_labels(Counter(labels)):
+            return f"{quoted(labels[0])} may be a label or, as no two rows share one, an id"
     glued = [row[0] for row in rows if len(columns) == 1 and _GLUED_CELL.search(row[0])]
     if 2 * len(glued) > len(rows):
-        return f"{quoted(glued[0])} was read as one sentence. If it holds a label too, quote each cell"
+        return f"{quoted(glued[0])} may be one sentence or hold a label too. If it does, quote each cell"
     return ""
 
 
@@ -110,7 +113,7 @@ def _role(cells: list[str]) -> str:
 
 
 def _records(
-    lines: Iterator[Line], columns: list[str], sample: list[Line], delimiter: str, context: Context
+    lines: Iterator[Line], columns: list[str], sample: list[Line], delimiter: str, in_quotes: Callable[[], set[str]]
 ) -> Iterator[RawRecord]:
     """The rows, compared with `sample`, which starts at the header if there is one.
 
@@ -121,17 +124,26 @@ def _records(
     after = next(i for i, name in enumerate(columns, 1) if _column(name) == "sentence")
     is_padded = 2 * sum(_is_spaced(line, after) for line in sample) > len(sample)
     remedy = f"Quote each cell that holds a {delimiter}"
+
+    def may_run_on(line: Line) -> bool:
+        if delimiter == "tab" or len(line.cells) <= after:
+            return False
+        is_prose = _column(columns[after]) == "relation" and re.search(r"\s.*[.!?]$", line.written[after][-99:])
+        return (
+            bool(is_prose or (_is_spaced(line, after) and not is_padded)) and line.written[after - 1] not in in_quotes()
+        )
+
     for line in lines:
         number, cells, written = line
         if len(cells) > len(columns) or (has_spare and len(written) > width):
             problem = f"{len(written)} cells stand under {len(columns)} columns. {remedy}"
             yield RawRecord(InvalidRecord("", problem), number)
-        elif cells != columns:  # Tables that were joined repeat their header.
-            if delimiter != "tab" and len(cells) > after:
-                is_prose = _column(columns[after]) == "relation" and re.search(r"\s.*[.!?]$", written[after][-99:])
-                if is_prose or (_is_spaced(line, after) and not is_padded):
-                    message = f"{quoted(cells[after])} was read as a cell, but may be the end of the sentence. {remedy}"
-                    context.warn("guessed columns", message, place=f"line {number}")
+        elif cells == columns:  # Tables that were joined repeat their header.
+            continue
+        elif may_run_on(line):
+            problem = f"{quoted(cells[after])} may be a cell, or the end of the sentence. Put the sentence in quotes"
+            yield RawRecord(InvalidRecord("", problem), number)
+        else:
             yield RawRecord(dict(zip(columns, cells, strict=False)), number)
 
 

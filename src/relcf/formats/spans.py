@@ -64,10 +64,11 @@ def read_document(row: Field, context: Context) -> Document:
     # A position is a number, which no relation can name, unless positions are all that there is.
     position: type = int if any(given) else str
     ids = [id or position(at) for at, id in enumerate(given)]
-    written = list(map(_mention, ids, entries))
-    mentions = recounted(text, written, context.offsets) if context.offsets else written
-    for mention, as_written in zip(mentions, written, strict=True):
-        require_name(text, mention, context, as_written)
+    mentions = list(map(_mention, ids, entries))
+    if context.offsets:
+        mentions = recounted(text, mentions, context.offsets)
+    for mention in mentions:
+        require_name(text, mention, context)
     mentions = [mention._replace(name="") for mention in mentions]
     relations = [
         TextRelation(r.get("head").key(), r.get("tail").key(), r.get("type", "relation", "label").text(), r.path)
@@ -103,7 +104,8 @@ def to_row(document: Document) -> dict[str, Any]:
         for mention, (start, end) in zip(entity, offsets[e], strict=True)
     ]
     relations = [{"head": f"e{t.head}", "tail": f"e{t.tail}", "type": t.relation} for t in document.triples or ()]
-    return {"id": document.title, "text": text, "entities": entities, "relations": relations}
+    row = {"id": document.title, "text": text, "entities": entities}
+    return row if document.triples is None else row | {"relations": relations}
 
 
 def _triple(relation: TextRelation, numbers: dict[Hashable, int]) -> Triple:

@@ -15,9 +15,9 @@ from relcf.records import Document, InvalidRecord, Mention, Triple, join_words
 def located(text: str, mentions: Sequence[TextMention], context: Context) -> list[TextMention]:
     """The mentions with their offsets in characters. One that does not hold its name makes the record invalid."""
     found = in_characters(text, mentions, context)
-    for written, mention in zip(mentions, found, strict=True):
+    for mention in found:
         if not _is_blank(text, mention):
-            require_name(text, mention, context, written)
+            require_name(text, mention, context)
     return [mention._replace(name="") for mention in found]
 
 
@@ -74,9 +74,12 @@ def annotated_tokens(
     """The same for one sentence of tokens, which the offsets count. A repeated id is the same mention again."""
     context.require_within(words=len(words), mentions=len(mentions))
     words, by_id = tokens.unescape(words), dict[Hashable, Mention]()
-    for id, start, end, type, name, place in mentions:
+    for mention in mentions:
+        id, start, end, type, name, place, _ = mention
         if not 0 <= start < end <= len(words):
-            raise InvalidRecord(place, f"the span is empty or out of range: the sentence has {len(words)} tokens")
+            raise InvalidRecord(
+                place, f"{mention.offsets} is empty or out of range: the sentence has {len(words)} tokens"
+            )
         context.require_within(words_in_one_mention=end - start)
         found = join_words(words[start:end])
         if name and not tokens.spells(name, found):

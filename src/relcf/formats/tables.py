@@ -62,6 +62,9 @@ class Table(NamedTuple):
                 'Close the quote, and write each quote inside the cell as "".'
             ) from error
 
+    def quoted_cells(self, delimiter: str) -> set[str]:
+        return {cell[1:-1].replace('""', '"') for cell in _QUOTED_CELL[delimiter].findall(self.text)}
+
     def rows(
         self, required: Sequence[str], synonyms: Mapping[str, Sequence[str]] = {}
     ) -> list[tuple[int, dict[str, str]]] | None:

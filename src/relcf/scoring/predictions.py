@@ -1,7 +1,6 @@
 """Predictions: reading them from files and lists, and writing DocRED's submission list and SemEval's answer lines."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -11,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from relcf._support.files import write_whole
-from relcf._support.text import UTF8
 from relcf.dataset.loading import Split
 from relcf.dataset.pairing import semeval_ids, whole_number
 from relcf.errors import RelcfError, get_logger, quoted
-from relcf.formats import read_text
 from relcf.formats.spelling import respellings
 from relcf.records import Document, Record, Triple, key
 from relcf.scoring.f1 import negative_names
+from relcf.scoring.prediction_files import read_file
 
 logger = get_logger(__name__)
 
@@ -59,12 +57,9 @@ def read_predictions(
     """One prediction for each row of `gold`, from a file, a list or a mapping. Those for other rows are refused."""
     documents = gold.task == "documents"
     if isinstance(given, str | PathLike):
-        name, text = str(given), read_text(Path(given), encoding=encoding or UTF8, raise_limits=raise_limits)
+        name = str(given)
         _require_runs_rows(Path(given), gold)
-        if re.fullmatch(r"\s*(\[\s*\]\s*)?", text):
-            given = {}
-        else:
-            given = _by_title(_parse_submission(text, name), name) if documents else _parse_answers(text, name, gold)
+        given = read_file(Path(given), gold, encoding=encoding, offsets=offsets, raise_limits=raise_limits)
     elif not isinstance(given, Iterable):
         raise RelcfError(f"{name} must be a file, a list or a mapping, not {quoted(given)}.")
     elif not isinstance(given, Mapping):
@@ -123,16 +118,6 @@ def rows_by_key(records: Sequence[Record], place: str) -> dict[str, int]:
     return rows
 
 
-def _parse_submission(text: str, file: str) -> list[Any]:
-    try:
-        entries = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise RelcfError(f"{file} is not JSON ({error}). {_SUBMISSION}") from error
-    if not isinstance(entries, list):
-        raise RelcfError(f"{file} is not a list. {_SUBMISSION}")
-    return entries
-
-
 def _by_title(entries: Iterable[Any], name: str) -> dict[str, list[Any]]:
     grouped: dict[str, list[Any]] = {}
     for i, entry in enumerate(entries):
@@ -141,37 +126,6 @@ def _by_title(entries: Iterable[Any], name: str) -> dict[str, list[Any]]:
                 raise RelcfError(f"{name}: prediction {i} has no {kind.__name__} {field!r}. {_SUBMISSION}")
         grouped.setdefault(entry["title"], []).append(entry)
     return grouped
-
-
-def _parse_answers(text: str, file: str, gold: Split) -> dict[str, str] | list[str]:
-    """The labels by id, or in order when the gold has no ids of its own and the file has a line for each row."""
-    lines = {number: line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip()}
-    numbers = {str(row + 1) for row in range(len(gold.records) + len(gold.skipped))}
-    has_ids = any(link.id for link in gold.links) or not numbers.issuperset(map(key, gold.records))
-    in_order = not has_ids and len(lines) in (len(gold.records), len(numbers))
-    known = gold.classes or gold.relations
-    note = f"{gold} has no ids, so the lines of {file} are matched to its rows by position."
-    if in_order and "\t" not in "".join(lines.values()) and any(line in known for line in lines.values()):
-        logger.warning(note)
-        return list(lines.values())
-    answers: dict[str, str] = {}
-    for number, line in lines.items():
-        if len(fields := [field.strip() for field in line.split("\t")]) != 2:
-            raise RelcfError(
-                f"{file}: line {number} is {quoted(line)}. Each line must be an id, a tab and a label. The gold's "
-                "labels alone will do when it has no ids and there is one for each of its rows."
-            )
-        if fields[0] in answers:
-            raise RelcfError(f"{file}: line {number} repeats the id {fields[0]!r}. Give one label for each sentence.")
-        answers[fields[0]] = fields[1]
-    if not in_order or answers.keys() <= set(map(key, gold.records)):
-        return answers
-    logger.warning(note)
-    # Lines that count through the rows, from wherever they start, may have been sorted as text or shuffled.
-    counted = {int(id): label for id, label in answers.items() if re.fullmatch(r"[0-9]{1,18}", id)}
-    if len(counted) == len(answers) == max(counted, default=0) - min(counted, default=0) + 1:
-        return [counted[number] for number in sorted(counted)]
-    return list(answers.values())
 
 
 def _by_key(answers: Mapping[Any, Any], name: str, gold: Split) -> list[Any]:

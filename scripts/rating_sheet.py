@@ -19,10 +19,9 @@ import typer
 from typer import Option
 
 from relcf import RelcfError
-from relcf._support.files import require_known_version, write_whole
+from relcf._support.files import stored_json, write_whole
 from relcf.cli.console import run
 from relcf.dataset.release import Release
-from relcf.formats import read_text
 from relcf.methods.sentences.schema import schema_for
 from relcf.methods.sentences.sheets import as_text, read_sheet, write_sheet
 from scripts.experiments import markdown
@@ -100,12 +99,9 @@ def score(key: Path, sheets: list[Path]) -> None:
 
 
 def _read_key(key: Path) -> dict[str, str]:
-    try:
-        content = json.loads(read_text(key))
-        require_known_version(content["format_version"], FORMAT_VERSION, where=key)
+    remedy = "It is not a key that `draw` wrote. Give the key first, and then the sheets."
+    with stored_json(key, FORMAT_VERSION, remedy) as content:
         return {item: origin["dataset"] for item, origin in content["items"].items()}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise RelcfError(f"{key} is not a key that `draw` wrote. Give the key first, and then the sheets.") from error
 
 
 def read_scores(sheet: Path, items: dict[str, str]) -> dict[str, int]:

@@ -52,7 +52,11 @@ def test_the_sheet_is_blind_shuffled_and_holds_no_formula(drawn):
 
 @pytest.mark.parametrize(
     "saved",
-    [{}, {"encoding": "cp1252", "delimiter": ";", "title": [["Mine"], []]}, {"encoding": "utf-16", "delimiter": "\t"}],
+    [
+        {},
+        {"encoding": "utf-8-sig", "delimiter": ";", "title": [["Mine"], []]},
+        {"encoding": "utf-16", "delimiter": "\t"},
+    ],
 )
 def test_means_and_agreement(call, drawn, datasets, saved):
     ann, bo = filled(drawn, "ann", "22210011", **saved), filled(drawn, "bo", "2211000 ")

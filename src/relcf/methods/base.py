@@ -130,6 +130,13 @@ class Method(Settings):
         """
         raise RelcfError(f"{type(self).__name__} has no `edit(self, row, rng)`, so it cannot edit a single row.")
 
+    def for_build(self, corpus: Splits[Record], folder: Path | None, last: Mapping[str, Any]) -> Self:
+        """The method with what it takes from the whole corpus, and from the user's edits in the dataset's folder.
+
+        `last` holds the `details` of the dataset that is there now, if there is one.
+        """
+        return self
+
     def select(self, splits: Splits[Record]) -> Splits[Record]:
         """The factual rows of the dataset."""
         return splits

@@ -71,7 +71,7 @@ def _gaps(words: Sequence[str]) -> list[str]:
 
 
 def _spaced_like(document: Document, original: Document, text: str) -> str:
-    old, new = list(chain(*original.sentences)), list(chain(*document.sentences))
+    old, new = ([word.strip() for word in chain(*side.sentences)] for side in (original, document))
     was, gaps = _gaps_in(text, old), [*_gaps(new), ""]
     settled = -1  # The place after the last change, whose gap that change has chosen.
     for change, i, i_end, j, j_end in _alignment(original, document):
@@ -112,7 +112,11 @@ def _gaps_in(text: str, words: Sequence[str]) -> list[str]:
     """The whitespace before each of the words that make up `text`, and after the last."""
     gaps, end = [], 0
     for word in words:
-        start = text.index(word, end)
+        start = text.index(word.strip()[:1], end)
         gaps.append(text[end:start])
         end = start + len(word)
+        if not (word.strip() and text.startswith(word, start)):  # A document's words are its text only spaces aside.
+            found = re.compile(r"\s*".join(map(re.escape, "".join(word.split())))).match(text, start)
+            assert found
+            end = found.end()
     return [*gaps, text[end:]]

@@ -119,7 +119,7 @@ def test_a_workbook_is_read(tmp_path):
         ("name,type\n", "has no names"),
         ("name,type\nAnn Lee,\n", "line 2 has no type"),
         ("name,type\nOando, Ltd,ORG\n", "line 2 has 3 cells under 2 columns"),
-        ('name,type\n"Ann Lee,PER\nBo Li,PER\n', "line 3"),
+        ('name,type\n"Ann Lee,PER\nBo Li,PER\n', "line 2: a quoted cell does not end"),
         ("name,type,gender\nAnn Lee,PER,1\n", "line 2: the gender is '1'"),
         ("name,type,Name\nAnn,PER,Lee\n", "two columns have one name"),
     ],

@@ -22,7 +22,7 @@ from filelock import FileLock
 import relcf
 from relcf._support.files import write_whole
 from relcf.cli.console import run
-from relcf.dataset.loading import Split, load
+from relcf.dataset.loading import load
 from relcf.dataset.release import Release
 from relcf.methods.covered.settings import PAPER_CONTEXT_WORDS, CoveredSettings
 from relcf.models import from_pretrained
@@ -34,15 +34,8 @@ from relcf.training.runs import METRICS
 from scripts.experiments import Figures, markdown, once, open_work, stored
 
 METHODS = ("factual", "cf-only", "mixed", "paired", "masked")
-HEADLINE = ("precision", "recall", "F1", "consistency")
+HEADLINE = ("precision", "recall", "f1", "consistency")
 MARGINS = tuple(halves / 2 for halves in range(-6, 4))
-CHECKS = (
-    "F1 at its best margin",
-    "F1 on counterfactuals",
-    "changed triples with evidence",
-    "this preset",
-    "the other preset",
-)
 EDITS = ("this preset's edits", "the other preset's edits", "invented names")
 _CACHE_BYTES = 3 * 2**30
 
@@ -134,48 +127,41 @@ class Experiment:
             )
         }
         write_whole(folder / "scores.json", json.dumps(by_edit))
-        both = {link.position for link in ours.links} & {link.position for link in theirs.links}
-
-        def on_both(split: Split, predictions: list[Any]) -> float | None:
-            rows = [row for row, link in enumerate(split.links) if link.position in both]
-            kept, predicted = split.select(rows), [predictions[row] for row in rows]
-            return score_predictions(test, on_test[0], counterfactual=kept, cf_predictions=predicted).consistency
-
-        scores, *curve = (
+        points = (
             score_predictions(test, factual, counterfactual=ours, cf_predictions=changed)
-            for factual, changed in zip(on_test, on_ours, strict=True)
+            for factual, changed in zip(on_test[1:], on_ours[1:], strict=True)
         )
-        assert scores.counterfactual and scores.pairs
-        evidenced = scores.pairs.replaced_with_evidence
-        values = (
-            *(scores.precision, scores.recall, scores.f1, scores.consistency),
-            *(max(point.f1 for point in (scores, *curve)), scores.counterfactual.f1),
-            *(evidenced.consistency if evidenced else None, on_both(ours, on_ours[0]), on_both(theirs, on_theirs[0])),
-        )
-        figures = {
-            name: 100 * value for name, value in zip(HEADLINE + CHECKS, values, strict=True) if value is not None
+        return {
+            "curve": [(100 * point.consistency, 100 * point.f1) for point in points if point.consistency is not None]
         }
-        points = [(100 * point.consistency, 100 * point.f1) for point in curve if point.consistency is not None]
-        return figures | {"documents that both keep": len(both), "curve": points}
 
 
-def table(results: dict[str, list[Figures]], columns: tuple[str, ...]) -> str:
-    """Each cell is a median, with the range when there are several seeds."""
+def table(work: Path) -> str:
+    """As in the paper, a cell is the median over seeds. With several seeds it also has their range."""
 
     def cell(values: list[float]) -> str:
         spread = f" ({min(values):.1f} to {max(values):.1f})" if len(values) > 1 else ""
         return f"{median(values):.1f}{spread}" if values else "n/a"
 
     rows = [
-        [method, len(runs), *(cell([one[name] for one in runs if name in one]) for name in columns)]
-        for method, runs in results.items()
+        [method, len(runs), *(cell(percents(runs, name)) for name in HEADLINE)]
+        for method, runs in finished(work).items()
     ]
-    return markdown(["training", "seeds", *columns], rows)
+    return markdown(["training", "seeds", "precision", "recall", "F1", "consistency"], rows)
+
+
+def finished(work: Path) -> dict[str, list[Figures]]:
+    """Each method's scores, by seed and then by kind of edit."""
+    return {name: found for name in METHODS if (found := stored(work, f"{name}-*/scores.json"))}
+
+
+def percents(runs: list[Figures], name: str) -> list[float]:
+    return [100 * value for one in runs if (value := one[EDITS[0]][name]) is not None]
 
 
 def comparisons(work: Path) -> list[str]:
     """`relcf compare`'s tables, against factual training and then against masking."""
-    runs = {name: found for name in METHODS if (found := stored(work, f"{name}-*/scores.json"))}
+    runs = finished(work)
     rivals: dict[str, list[Figures]] = {name: runs[name] for name in ("masked", "paired") if name in runs}
     return [
         f"On {edits}:\n\n{relcf.compare({name: [Scores(**one[edits]) for one in systems[name]] for name in systems})}"
@@ -185,19 +171,21 @@ def comparisons(work: Path) -> list[str]:
     ]
 
 
-def plot(results: dict[str, list[Figures]], path: Path) -> None:
+def plot(work: Path, path: Path) -> None:
     from matplotlib.figure import Figure
 
+    results = finished(work)
     figure = Figure(figsize=(6, 3.6), layout="constrained")
     axes = figure.subplots()
     for n, ((method, runs), marker) in enumerate(zip(results.items(), "os^DX", strict=False)):
-        for one in runs:
+        for one in stored(work, f"{method}-*/figures.json"):
             axes.plot(*zip(*one["curve"], strict=True), color=f"C{n}", linewidth=0.8, alpha=0.6)
-        points = ([one.get(name, math.nan) for one in runs] for name in ("consistency", "F1"))
+        scored = [one for one in runs if one[EDITS[0]]["consistency"] is not None]
+        points = (percents(scored, name) for name in ("consistency", "f1"))
         axes.scatter(*points, color=f"C{n}", marker=marker, label=method, zorder=3)
     axes.set(xlabel="pairwise consistency", ylabel="F1 on the factual test set")
     axes.set_title("Each run at its recipe's margin (point) and at others (line)", fontsize=10)
-    f1s = [one["F1"] for runs in results.values() for one in runs]
+    f1s = [f1 for runs in results.values() for f1 in percents(runs, "f1")]
     axes.set_ylim(min(f1s) - 4, max(f1s) + 2)
     axes.grid(alpha=0.3)
     axes.legend()
@@ -226,12 +214,9 @@ def main(
         for seed, name in product(range(max(seeds, other_seeds)), method or METHODS):
             if seed < (seeds if name in ("factual", "paired") else other_seeds):
                 experiment.carry_out(name, seed)
-    if results := {name: runs for name in METHODS if (runs := stored(work, f"{name}-*/figures.json"))}:
-        plot(results, work / "results.png")
-        both = next(iter(results.values()))[0]["documents that both keep"]
-        print(table(results, HEADLINE), table(results, CHECKS), sep="\n\n")
-        print(f"\nThe last three columns are consistency, and the last two are on the {both} documents that both keep.")
-        print(f"The plot is {work / 'results.png'}.", *comparisons(work), sep="\n\n")
+    if finished(work):
+        plot(work, work / "results.png")
+        print(table(work), f"The plot is {work / 'results.png'}.", *comparisons(work), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def test_the_table_has_every_method_after_as_many_documents(call, encoder, tmp_p
         relcf.export(work / "invented", split=split, format="docred", output=tmp_path / f"{split}-rows.json")
         relcf.predict(work / "paired-0", input=tmp_path / f"{split}-rows.json", output=path)
     again = relcf.score(work / "invented", predictions=alone["test"], cf_predictions=alone["test_cf"])
-    scores, figures = (json.loads((work / "paired-0" / f"{name}.json").read_text()) for name in ("scores", "figures"))
+    scores = json.loads((work / "paired-0" / "scores.json").read_text())
     assert again.counterfactual.predicted and scores["invented names"]["by_document"] == again.by_document
-    assert figures["F1"] == 100 * again.f1 and cells(printed, "paired")[3] == f"{100 * again.f1:.1f}"
+    assert cells(printed, "paired")[3] == f"{100 * again.f1:.1f}"
     assert "had another test" in call(app, work, "--train", train, "--test", train, *options)[2]

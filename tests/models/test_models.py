@@ -112,7 +112,7 @@ def test_a_saved_model_gives_the_same_logits(make_model, name, tmp_path):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("relcf.json", json.dumps({"format_version": 4}), "Upgrade relcf"),
+        ("relcf.json", json.dumps({"format_version": 99}), "Upgrade relcf"),
         ("relcf.json", "{", "damaged"),
         ("head.safetensors", "cut short", "damaged"),
         ("model.safetensors", "cut short", "damaged"),

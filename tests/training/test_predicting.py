@@ -6,7 +6,8 @@ from typer.testing import CliRunner
 import relcf
 from relcf import RelcfError
 from relcf.cli import app
-from tests.models.tiny import sentence
+from relcf.models import from_pretrained
+from tests.models.tiny import document, sentence
 from tests.training.conftest import document_rows
 
 
@@ -60,3 +61,44 @@ def test_bad_records_are_skipped_on_request_and_missing_entities_are_reported(tr
 
     _, _, err = call(app, *arguments, write_documents(source, [rows[0] | {"vertexSet": [], "labels": []}]))
     assert "no document has entities" in err
+
+
+def test_a_symmetric_relation_is_learnt_both_ways_and_predicted_once(train, tmp_path):
+    """PubTator's relations have no direction. Here the verb decides them, and the file gives either end first."""
+    records = []
+    for n in range(24):
+        row = document(n, 1)
+        (head, _, tail, _), ends = row.sentences[0], ["A", "B"][:: 1 if n % 2 else -1]
+        text = " ".join(row.sentences[0])
+        start = len(text) - len(tail) - 2
+        mentions = f"{n}\t0\t{len(head)}\t{head}\tGene\tA\n{n}\t{start}\t{start + len(tail)}\t{tail}\tGene\tB\n"
+        relation = "Bind" if "likes" in text else "Association"
+        records.append(f"{n}|t|{text}\n{n}|a|and then .\n{mentions}{n}\t{relation}\t{ends[0]}\t{ends[1]}\tNo\n")
+    source = tmp_path / "genes.pubtator"
+    source.write_text("\n".join(records), encoding="utf-8")
+    relcf.build(tmp_path / "genes", train=source, method=Lengthened())
+
+    run = train(tmp_path / "genes", model="atlop", epochs=6, freeze=0, encoder_rate=3e-3)
+    model = from_pretrained(run.folder)
+    assert model.config.symmetric == ("Association", "Bind")
+    expected = [[(0, 1, "Bind" if "likes" in record else "Association")] for record in records]
+    assert [[(r.head_index, r.tail_index, r.relation) for r in found] for found in model.predict(source)] == expected
+
+
+class Lengthened(relcf.Method):
+    name = "lengthened"
+    unit = "documents"
+    keeps_label = True
+    summary = "The document with one more full stop."
+
+    def edit(self, row, rng):
+        return row | {"sents": [*row["sents"], ["."]], "text": None}
+
+
+def test_the_input_is_read_in_the_encoding_that_is_given(train, sentences, tmp_path, call):
+    run, source = train(sentences), tmp_path / "latin.txt"
+    source.write_text('1\t"<e1>Zoë</e1> likes <e2>bo</e2>."\n', encoding="latin-1")
+    command = ("predict", run.folder, "--input", source, "--output", tmp_path / "answers.txt")
+    assert "--encoding" in call(app, *command)[2]
+    assert call(app, *command, "--encoding", "latin-1")[0] == 0
+    assert from_pretrained(run.folder).predict(source, encoding="latin-1")[0][0].head == "Zoë"

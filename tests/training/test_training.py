@@ -134,6 +134,7 @@ def test_an_unlabelled_test_split_is_predicted_but_not_scored(train, tmp_path):
         ({"train_split": "train_v9"}, "no split 'train_v9'"),
         ({"validation_split": "test"}, "must not be trained or chosen on it"),
         ({"validation_split": "test", "test_split": "none"}, "must not be trained or chosen on it"),
+        ({"validation_split": "test", "test_split": "validation"}, "must not be trained or chosen on it"),
         ({"test_split": "exam"}, "no split 'exam'"),
         ({"log_with": ["abacus"]}, "not an installed tracker"),
         ({"encoder_rate": 1e30}, "The loss is nan"),

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import relcf
 from relcf._support.files import is_stdout
+from relcf.cli.options import Encoding, Offsets
 
 
 def predict(
@@ -18,6 +19,8 @@ def predict(
     format: Annotated[str | None, Option(help="The input's layout, if it is not recognised.")] = None,
     skip_invalid: Annotated[bool, Option("--skip-invalid", help="Leave out records that cannot be read.")] = False,
     raise_limits: Annotated[float, Option(metavar="N", help="Multiply the limits on input by N.")] = 1,
+    encoding: Encoding = None,
+    offsets: Offsets = None,
 ) -> None:
     """Predict relations with a trained model, in the official submission formats."""
     predictions = relcf.predict(
@@ -28,5 +31,7 @@ def predict(
         format=format,
         skip_invalid=skip_invalid,
         raise_limits=raise_limits,
+        encoding=encoding,
+        offsets=offsets,
     )
     typer.echo(f"Wrote the predictions for {len(predictions):,} rows to {output}.", err=is_stdout(output))

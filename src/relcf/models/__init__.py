@@ -1,6 +1,5 @@
 """KD-DocRE, ATLOP and R-BERT, over any BERT-like encoder."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from transformers import PreTrainedModel
 
-from relcf._support.files import require_known_version
+from relcf._support.files import stored_json
 from relcf.backends.pretrained import loading
 from relcf.errors import RelcfError
 from relcf.models.base import CONFIG_FILE, HEAD_FILE, Relation, RelationModel
@@ -50,11 +49,11 @@ def from_pretrained(model: str | Path, *, revision: str | None = None) -> Relati
         folder /= "model"
     if not (folder / CONFIG_FILE).is_file():
         raise RelcfError(f"{model} has no {CONFIG_FILE}. Give the --output-dir of a training run that has finished.")
+    with stored_json(folder / CONFIG_FILE, FORMAT_VERSION, "Copy the model again, or train it again.") as content:
+        config = ModelConfig.model_validate(content)
     try:
-        content = json.loads((folder / CONFIG_FILE).read_bytes())
-        require_known_version(content["format_version"], FORMAT_VERSION, where=model)
         with torch.random.fork_rng(devices=[]):  # A new head draws its weights from the caller's generator.
-            loaded = assemble(ModelConfig.model_validate(content), *load_encoder(str(folder), option="MODEL"))
+            loaded = assemble(config, *load_encoder(str(folder), option="MODEL"))
         loaded.head.load_state_dict(load_file(folder / HEAD_FILE))
     except (ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         cause = " ".join(str(error).split())[:200]

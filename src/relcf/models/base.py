@@ -73,13 +73,19 @@ class RelationModel(nn.Module, ABC, Generic[Marked]):
         return f"{type(self).__name__}({config.model} on {config.encoder.name}, {len(config.labels)} labels)"
 
     def predict(
-        self, rows: str | Path | Rows, *, format: str | None = None, raise_limits: float = 1
+        self,
+        rows: str | Path | Rows,
+        *,
+        format: str | None = None,
+        raise_limits: float = 1,
+        encoding: str | None = None,
+        offsets: str | None = None,
     ) -> list[list[Relation]]:
         """Predict the relations of each row, in any layout, in memory or in a file. Labels in the rows are not used.
 
         A document gets the relations that hold in it. A sentence model gives a row with two entities a list of one,
         which may be the negative class. There is one list for each row, so a row that cannot be read, or that its
-        annotation tool marks as rejected or skipped, is refused. `format` and `raise_limits` are as in `relcf.check`.
+        annotation tool marks as rejected or skipped, is refused. The options are as in `relcf.check`.
 
             entities = [{"start": 0, "end": 10, "type": "PER"}, {"start": 23, "end": 29, "type": "LOC"}]
             (found,) = model.predict([{"text": "Ines Varga was born in Tavira.", "entities": entities}])
@@ -87,7 +93,7 @@ class RelationModel(nn.Module, ABC, Generic[Marked]):
         """
         if isinstance(rows, list) and not rows:
             return []
-        corpus = read(rows, layout=format, raise_limits=raise_limits)
+        corpus = read(rows, layout=format, raise_limits=raise_limits, encoding=encoding, offsets=offsets)
         corpus.require_every_row()
         return self.relations(corpus.records, name=corpus.name)
 

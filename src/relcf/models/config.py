@@ -7,7 +7,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from relcf._support.settings import Settings
 from relcf.backends.pretrained import ModelId
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 ModelName = Literal["kd-docre", "atlop", "r-bert"]
 
@@ -30,7 +30,7 @@ class ModelConfig(Settings):
     """`labels` are the relations in the order of the logits; a document model's threshold class comes before them.
 
     A document model predicts at most `max_relations` for a pair, each with a logit above the threshold's + `margin`.
-    With `mask_entities` the model reads every name as its type.
+    With `mask_entities` the model reads every name as its type. A fact of a `symmetric` relation is predicted once.
     """
 
     format_version: int = FORMAT_VERSION
@@ -42,5 +42,6 @@ class ModelConfig(Settings):
     max_relations: PositiveInt = 4
     margin: float = 0.0
     negative_label: str | None = None
+    symmetric: tuple[str, ...] = ()
     mask_entities: bool = False
     sample: bool = False

@@ -83,7 +83,10 @@ class DocumentModel(RelationModel[MarkedDocument]):
 
     def decode(self, logits: Tensor, *, margin: float) -> list[Triple]:
         chosen = predicted(logits, at_most=self.config.max_relations, margin=margin)
-        found = (chosen & _off_diagonal(logits)[..., None]).nonzero().tolist()
+        chosen &= _off_diagonal(logits)[..., None]
+        for relation in map(self.config.labels.index, self.config.symmetric):
+            chosen[..., relation] &= ~chosen[..., relation].T.tril()
+        found = chosen.nonzero().tolist()
         return [Triple(head, tail, self.config.labels[relation]) for head, tail, relation in found]
 
 

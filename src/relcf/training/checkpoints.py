@@ -5,7 +5,6 @@ leaves one whole checkpoint. There is no random state to save, as each step seed
 the user's files too, so only those that a state names are ever removed.
 """
 
-import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -19,7 +18,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from relcf._support.files import require_known_version, write_whole
+from relcf._support.files import stored_json, write_whole
 from relcf.errors import RelcfError, get_logger
 from relcf.training.runs import FORMAT_VERSION, Epoch, Plan
 
@@ -77,12 +76,9 @@ class Checkpoints:
         return progress
 
     def _read_progress(self) -> Progress:
-        try:
-            content = json.loads((self.folder / _STATE).read_bytes())
-            require_known_version(content["plan"]["format_version"], FORMAT_VERSION, where=self.folder)
+        remedy = "Give another --output-dir to start again."
+        with stored_json(self.folder / _STATE, FORMAT_VERSION, remedy, inside="plan") as content:
             return Progress.model_validate(content)
-        except (ValueError, KeyError, TypeError) as error:
-            raise self._damaged(_STATE) from error
 
     def save(self, progress: Progress, model: nn.Module, optimizer: torch.optim.Optimizer) -> None:
         if not self.exist():  # After a kill, this shows that the files beside it are the run's.

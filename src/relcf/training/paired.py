@@ -83,7 +83,7 @@ def choose_variants(data: Data, factual: Split, *, limited: bool) -> list[Varian
             logger.warning(f"{split}: {len(unaligned):,} counterfactuals are not used. For the first, {unaligned[0]}.")
         if pairs := pairing.pairs:
             rows = split.select([one.counterfactual for one in pairs])
-            variants.append(Variant(rows, [(one.factual, one.entity_map) for one in pairs]))
+            variants.append(Variant(rows.both_ways(), [(one.factual, one.entity_map) for one in pairs]))
     if not variants:
         raise RelcfError(
             f"--paired needs rows and their counterfactuals, and {factual} has no such pair. Use --config mixed."

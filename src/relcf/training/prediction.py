@@ -31,19 +31,21 @@ def predict(
     format: str | None = None,
     skip_invalid: bool = False,
     raise_limits: float = 1,
+    encoding: str | None = None,
+    offsets: str | None = None,
 ) -> list[list[Triple] | str]:
     """Predict each document's triples, or each sentence's label, for a file or rows, labelled or not.
 
     `model` is a training run's folder, a saved model's folder, or a Hub id at `revision`. `output` is written as
     DocRED's submission list or SemEval's `id<TAB>label` lines. `skip_invalid` leaves out the rows that cannot be read,
-    and `format` and `raise_limits` are as in `check`. For names and scores, use `from_pretrained(model).predict`.
+    and the other options are as in `check`. For names and scores, use `from_pretrained(model).predict`.
 
         labels = relcf.predict("run", input=[{"sentence": "<e1>Rain</e1> caused the <e2>flood</e2>."}])
     """
     if not isinstance(model, str | PathLike):
         raise RelcfError("`predict` takes a model's folder or Hub id. For a loaded one, call `model.predict(rows)`.")
     model = model if isinstance(model, str) else Path(model)
-    corpus = read(input, layout=format, raise_limits=raise_limits)
+    corpus = read(input, layout=format, raise_limits=raise_limits, encoding=encoding, offsets=offsets)
     corpus.warn_of_dropped_records()
     if not skip_invalid:
         corpus.require_valid("Fix it, or leave such records out with --skip-invalid")

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from relcf._support.files import require_known_version, write_whole
+from relcf._support.files import require_known_version, stored_json, write_whole
 from relcf._support.settings import flatten
 from relcf.backends.pretrained import ModelId
 from relcf.errors import RelcfError
@@ -106,13 +106,7 @@ class Run:
     def read(cls, folder: str | Path) -> "Run":
         """Open the run that `train` left in `folder`."""
         path = Path(folder, METRICS)
-        try:
-            content = json.loads(path.read_bytes())
-            require_known_version(content["format_version"], SCORES_VERSION, where=path)
+        with stored_json(path, SCORES_VERSION, "Give a finished run's folder, or train into another.") as content:
             require_known_version(content["training"]["format_version"], FORMAT_VERSION, where=path)
             scores = None if content["f1"] is None else Scores.model_validate(content)
             return cls(Path(folder), scores, Training.model_validate(content["training"]), content["sample"])
-        except OSError as error:
-            raise RelcfError(f"{path} cannot be read: {error.strerror}. Give a finished run's folder.") from error
-        except (ValueError, KeyError, TypeError) as error:
-            raise RelcfError(f"{path} is damaged, or relcf did not write it. Train into another folder.") from error

@@ -88,7 +88,7 @@ def choose_splits(
     unscored = test == "none" and test not in data.splits
     test = None if unscored else test or ("test" if "test" in data.splits else None)
     test_names = [name for name in (test, f"{test}_cf") if name == test or name in data.splits] if test else []
-    _require_no_test(train, validation, test_names, unscored=unscored)
+    _require_no_test(train, validation, test_names)
     if not validation and not validation_share:
         logger.info("There is no validation split, so the last weights are kept. --validation-share makes one.")
     if not test and not unscored:
@@ -110,15 +110,16 @@ def choose_splits(
     tests = _test_splits(data, test_names, limit)
     _check_held_out(training, held_out, tests)
     variants = choose_variants(data, training, limited=bool(limit or validation_share)) if paired else []
-    return Splits(training, held_out, tests, classes, variants, ign_train(data))
+    return Splits(training.both_ways(), held_out, tests, classes, variants, ign_train(data))
 
 
-def _require_no_test(train: str, validation: str | None, test_names: list[str], *, unscored: bool) -> None:
+def _require_no_test(train: str, validation: str | None, test_names: list[str]) -> None:
+    """A model that was chosen on test would flatter itself in every later audit, whatever this run is scored on."""
     for name in (train, validation):
-        if name in test_names or (unscored and name == validation and name in _TESTS):
+        if name in test_names or (name == validation and name in _TESTS):
             raise RelcfError(f"{name!r} is a test split, so a model must not be trained or chosen on it.")
-        if name in _TESTS:
-            logger.warning(f"The model is trained or chosen on {name!r}, so no figure on that split will be fair.")
+    if train in _TESTS:
+        logger.warning(f"The model is trained on {train!r}, so no figure on that split will be fair.")
 
 
 def _training_rows(split: Split, limit: int | None, *, paired: bool) -> Split:

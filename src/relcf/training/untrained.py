@@ -23,11 +23,12 @@ _MODELS: dict[str, tuple[ModelName, ...]] = {"documents": ("kd-docre", "atlop"),
 
 
 class Classes(NamedTuple):
-    """The labels that a model can give, the entity types that it knows, and the label that means no relation."""
+    """The labels that a model can give, the entity types that it knows, the negative label and the undirected ones."""
 
     labels: tuple[str, ...]
     entity_types: tuple[str, ...]
     negative: str | None
+    symmetric: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, split: Split, negative: str | None) -> Self:
@@ -35,7 +36,8 @@ class Classes(NamedTuple):
             return cls(split.labels or ordered_labels(split.relations), (), negative)
         documents = cast(Sequence[Document], split.records)
         types = {mention.type for document in documents for entity in document.entities for mention in entity}
-        return cls(tuple(sorted(split.relations.keys() - {negative})), tuple(sorted(types)), negative)
+        labels = tuple(sorted(split.relations.keys() - {negative}))
+        return cls(labels, tuple(sorted(types)), negative, tuple(sorted(split.symmetric.intersection(labels))))
 
 
 def new_model(
@@ -98,6 +100,7 @@ def untrained(
         head=settings.head,
         margin=settings.margins[0],
         negative_label=classes.negative,
+        symmetric=classes.symmetric,
         mask_entities=settings.mask_entities,
         sample=sample,
     )

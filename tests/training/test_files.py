@@ -124,3 +124,16 @@ def test_predict_writes_through_links_and_pipes_and_never_over_the_run(train, se
     with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
         relcf.predict(run, input=rows, output=tmp_path / "pipe")
         assert pipe.read() == expected
+
+
+def test_two_runs_cannot_train_in_one_folder(train, documents, monkeypatch):
+    step = Trainer._step
+
+    def meanwhile(self, number):
+        with pytest.raises(RelcfError, match="Another run is training in"):
+            train(documents, max_steps=1, resume=True)
+        return step(self, number)
+
+    monkeypatch.setattr(Trainer, "_step", meanwhile)
+    run = train(documents, max_steps=1)
+    assert sorted(path.name for path in run.folder.iterdir()) == ["metrics.json", "model", "predictions"]

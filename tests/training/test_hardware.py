@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from relcf import RelcfError
+from relcf.backends import pretrained
 from relcf.models.config import PairHead
 from relcf.models.document import DocumentModel
 from relcf.training import fine_tuning, hardware, recipes
@@ -18,6 +19,15 @@ def test_bfloat16_is_taken_where_there_is_some_and_a_run_keeps_its_own(train, do
     monkeypatch.setattr(fine_tuning, "has_bfloat16", lambda: True)
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "no")
     assert train(documents, "configured", max_steps=1).training.mixed_precision == "no"
+
+
+def test_a_gpu_takes_bfloat16_only_if_it_has_the_instructions(monkeypatch):
+    monkeypatch.setattr(pretrained, "best_device", lambda: torch.device("cuda"))
+    for native in (True, False):
+        monkeypatch.setattr(
+            torch.cuda, "is_bf16_supported", lambda including_emulation, native=native: native or including_emulation
+        )
+        assert hardware.has_bfloat16() == native
 
 
 def test_less_memory_takes_smaller_batches_to_the_same_weights(train, documents, monkeypatch):

@@ -10,6 +10,7 @@ from typing import Any
 import typer
 from typer.core import TyperOption
 
+from relcf._support.launcher import use_the_cores
 from relcf._support.progress import console
 from relcf.errors import RelcfError, on_command_line
 
@@ -23,6 +24,7 @@ class _ConsoleHandler(logging.Handler):
 
 
 def run(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
+    use_the_cores()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII locale must not lose a finished result.
     logger = logging.getLogger("relcf")

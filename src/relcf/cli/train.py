@@ -63,7 +63,7 @@ def train(
     eval_every: Annotated[int | None, Option(help="Epochs between validations.")] = None,
     seed: Annotated[int, Option(help="Seeds the new layers, the order of rows and dropout.")] = 0,
     mixed_precision: Annotated[
-        Literal["no", "fp16", "bf16"] | None, Option(help="Default: accelerate's, or bf16 if the hardware has it.")
+        Literal["no", "fp16", "bf16"] | None, Option(help="Default: bf16 if the hardware has it.")
     ] = None,
     gradient_checkpointing: Annotated[
         bool, Option("--gradient-checkpointing", help="Save memory by working the encoder's layers out twice.")

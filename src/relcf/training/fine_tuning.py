@@ -1,12 +1,13 @@
 """`train`: from a user's options to a plan, a fine-tuned model and its scores."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
 import torch
 from accelerate import Accelerator
+from filelock import FileLock, Timeout
 
 from relcf._support.files import write_errors
 from relcf.backends.pretrained import identify, public_name
@@ -21,7 +22,14 @@ from relcf.scoring import score_predictions, write_predictions
 from relcf.scoring.results import DataId
 from relcf.training.checkpoints import Checkpoints
 from relcf.training.distributed import isolated, predict_marked, start_accelerator
-from relcf.training.hardware import checkpoint_gradients, explaining_memory, fit_batch, free_bytes, has_bfloat16
+from relcf.training.hardware import (
+    checkpoint_gradients,
+    chosen_precision,
+    explaining_memory,
+    fit_batch,
+    free_bytes,
+    has_bfloat16,
+)
 from relcf.training.paired import mark_twins
 from relcf.training.recipes import RecipeName, TrainingSettings, resolve
 from relcf.training.runs import METRICS, Plan, Run, Training
@@ -31,6 +39,7 @@ from relcf.training.untrained import choose_model, untrained
 
 logger = get_logger(__name__)
 
+_LOCK = ".relcf.lock"
 _LIBRARIES = ("relcf", "torch", "transformers", "accelerate")
 _LESS_MEMORY = (
     "Give a lower --batch-size, with --accumulation raised to match, and --gradient-checkpointing. If that is not "
@@ -123,29 +132,36 @@ def train(
         processes=accelerator.num_processes,
         mixed_precision=accelerator.mixed_precision,
     )
-    if (folder / METRICS).exists():
-        run = Run.read(folder)
-        plan.require_same(run.training, folder)
-        splits.require_scored_by(run)
-        logger.info(f"The run in {folder} has already finished, so nothing is trained or predicted.")
-        return run
+    with _alone_in(folder, accelerator):
+        _require_free(folder, checkpoints, resume=resume)  # Another run may have come and gone meanwhile.
+        if (folder / METRICS).exists():
+            run = Run.read(folder)
+            plan.require_same(run.training, folder)
+            splits.require_scored_by(run)
+            logger.info(f"The run in {folder} has already finished, so nothing is trained or predicted.")
+            return run
 
-    network = untrained(model, settings, splits.classes, *pretrained, sample=splits.train.source.sample)
-    examples = network.mark(splits.train.records, name=str(splits.train))
-    twins = mark_twins(network, splits.variants, examples)
-    trainer = Trainer(accelerator, network, examples, twins, checkpoints.resume(plan), checkpoints)
-    _announce(plan, accelerator)
-    if gradient_checkpointing:
-        checkpoint_gradients(network)
-    if free := free_bytes(accelerator.device):
-        trainer.rows_at_once = fit_batch(network, examples, most=settings.batch_size, paired=paired, free=free)
-    tracked = plan.settings.model_dump(exclude={"head", "margins"}, exclude_none=True) | {"model": model, "seed": seed}
-    accelerator.init_trackers("relcf", config=tracked)
-    try:
-        return _fit_and_score(trainer, splits, folder, save_every=save_every)
-    finally:
-        for tracker in accelerator.trackers:
-            tracker.finish()
+        if resume and not checkpoints.exist():
+            logger.info(f"{folder} has no checkpoint, so training starts from the beginning.")
+        network = untrained(model, settings, splits.classes, *pretrained, sample=splits.train.source.sample)
+        examples = network.mark(splits.train.records, name=str(splits.train))
+        twins = mark_twins(network, splits.variants, examples)
+        trainer = Trainer(accelerator, network, examples, twins, checkpoints.resume(plan), checkpoints)
+        _announce(plan, accelerator)
+        if gradient_checkpointing:
+            checkpoint_gradients(network)
+        if free := free_bytes(accelerator.device):
+            trainer.rows_at_once = fit_batch(network, examples, most=settings.batch_size, paired=paired, free=free)
+        tracked = plan.settings.model_dump(exclude={"head", "margins"}, exclude_none=True) | {
+            "model": model,
+            "seed": seed,
+        }
+        accelerator.init_trackers("relcf", config=tracked)
+        try:
+            return _fit_and_score(trainer, splits, folder, save_every=save_every)
+        finally:
+            for tracker in accelerator.trackers:
+                tracker.finish()
 
 
 def _check_options(
@@ -220,23 +236,39 @@ def _require_free(folder: Path, checkpoints: Checkpoints, *, resume: bool) -> No
             raise RelcfError(f"{folder} already holds a run. Add --resume, or give another --output-dir.")
     elif taken := [path for path in (folder / "model", folder / "predictions", *checkpoints.find()) if path.exists()]:
         raise RelcfError(f"{taken[0]} would be overwritten. Give another --output-dir.")
-    elif resume:
-        logger.info(f"{folder} has no checkpoint, so training starts from the beginning.")
     with write_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def _alone_in(folder: Path, accelerator: Accelerator) -> Iterator[None]:
+    """Two runs in one folder would take each other's checkpoints for their own."""
+    if not accelerator.is_main_process or (folder / METRICS).exists():  # A finished run is only read.
+        yield
+        return
+    lock = FileLock(folder / _LOCK)
+    with write_errors(folder):
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise RelcfError(
+                f"Another run is training in {folder}. Let it end, or give another --output-dir."
+            ) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            (folder / _LOCK).unlink()
+        lock.release()
 
 
 def _earlier_plan(folder: Path, checkpoints: Checkpoints) -> Plan | None:
     return Run.read(folder).training if (folder / METRICS).exists() else checkpoints.plan()
 
 
-def _choose_precision(earlier: Plan | None) -> str | None:
-    """None leaves the choice to accelerate's configuration. A resumed run goes on as it began, on any hardware."""
-    if configured := os.environ.get("ACCELERATE_MIXED_PRECISION"):
-        if configured == "no" and not earlier and has_bfloat16():
-            logger.info("accelerate is set to full precision. This hardware is faster with --mixed-precision bf16.")
-        return None
-    return earlier.mixed_precision if earlier else "bf16" if has_bfloat16() else "no"
+def _choose_precision(earlier: Plan | None) -> str:
+    """Unless the user chose one, a resumed run goes on as it began, on any hardware."""
+    return chosen_precision() or (earlier.mixed_precision if earlier else "bf16" if has_bfloat16() else "no")
 
 
 def _choose_recipe(recipe: RecipeName | None, accelerator: Accelerator) -> RecipeName:
@@ -249,13 +281,9 @@ def _choose_recipe(recipe: RecipeName | None, accelerator: Accelerator) -> Recip
 def _announce(plan: Plan, accelerator: Accelerator) -> None:
     schedule = Schedule(plan)
     each = f" paired with {len(plan.counterfactuals)} variants in turn" if plan.counterfactuals else ""
+    threads = f", threads: {torch.get_num_threads()}" if accelerator.device.type == "cpu" else ""
     logger.info(
         f"Training {plan.model} on {plan.encoder.name} with the {plan.recipe} recipe: {plan.train.rows:,} rows{each}, "
-        f"{schedule.steps:,} steps of {schedule.rows_per_step}, on {plan.processes} x {accelerator.device.type}"
-        + ("." if plan.mixed_precision == "no" else f", in {plan.mixed_precision}.")
+        f"{schedule.steps:,} steps of {schedule.rows_per_step}, on {plan.processes} x {accelerator.device.type} "
+        f"(precision: {'float32' if plan.mixed_precision == 'no' else plan.mixed_precision}{threads})."
     )
-    cores = os.cpu_count() or 1
-    if accelerator.device.type == "cpu" and plan.processes == torch.get_num_threads() == 1 < cores:
-        logger.info(
-            "This run has one thread. `accelerate launch --cpu` uses every core, unless OMP_NUM_THREADS is set."
-        )

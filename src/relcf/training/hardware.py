@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from relcf._support import launcher
 from relcf.backends import pretrained
 from relcf.errors import RelcfError, get_logger
 from relcf.models import RelationModel
@@ -26,6 +28,23 @@ def has_bfloat16() -> bool:
     return pretrained.has_bfloat16(torch.device("cpu") if on_cpu else pretrained.best_device())
 
 
+def chosen_precision() -> str | None:
+    """The precision that the user gave accelerate: by its flag, by its variable or in its configuration."""
+    launch = launcher.find()
+    if not launch or launch.option("mixed_precision"):
+        return os.environ.get(launcher.PRECISION)
+    if inherited := launch.environment.get(launcher.PRECISION):
+        return inherited
+    from accelerate.commands.config.config_args import default_config_file, load_config_from_file
+
+    # The launcher reads the default file only without --cpu.
+    file = launch.option("config_file")
+    is_configured = file or (Path(default_config_file).is_file() and "--cpu" not in launch.words)
+    if is_configured and load_config_from_file(file).mixed_precision is not None:
+        return os.environ[launcher.PRECISION]
+    return None
+
+
 def free_bytes(device: torch.device) -> int | None:
     """What a CUDA GPU has left, with what torch holds in reserve. Other devices are not measured."""
     if device.type != "cuda":
@@ -38,9 +57,7 @@ def checkpoint_gradients(model: RelationModel[Any]) -> None:
     if not model.encoder.supports_gradient_checkpointing:
         kind = model.encoder.config.model_type
         raise RelcfError(f"A {kind} encoder cannot do --gradient-checkpointing. Leave it out.")
-    # Recent releases of transformers have renamed it.
-    enable = getattr(model.encoder, "activation_checkpointing_enable", model.encoder.gradient_checkpointing_enable)
-    enable({"use_reentrant": False})
+    model.encoder.activation_checkpointing_enable({"use_reentrant": False})
     model.encoder.disable_input_require_grads()  # It would send gradients through the frozen layers.
 
 

@@ -37,4 +37,5 @@ def test_the_table_has_every_method_after_as_many_documents(call, encoder, tmp_p
     scores = json.loads((work / "paired-0" / "scores.json").read_text())
     assert again.counterfactual.predicted and scores["invented names"]["by_document"] == again.by_document
     assert cells(printed, "paired")[3] == f"{100 * again.f1:.1f}"
-    assert "had another test" in call(app, work, "--train", train, "--test", train, *options)[2]
+    test.write_bytes(b"".join(test.read_bytes().splitlines(keepends=True)[1:]))
+    assert "had another test" in call(app, work, "--train", train, "--test", test, *options)[2]

@@ -16,6 +16,8 @@ from relcf.records import Triple
 from relcf.scoring import score_predictions
 from relcf.training import Run, recipes
 from relcf.training.distributed import predict_marked
+from relcf.training.splits import choose_splits
+from tests.dataset.conftest import SAMPLE
 from tests.models.tiny import document
 from tests.training.conftest import document_rows, sentence_rows, weights, write_dataset
 
@@ -209,3 +211,14 @@ def test_a_limited_runs_predictions_are_not_scored_on_more_rows(train, documents
     with pytest.raises(RelcfError, match="is for 3 rows, as its run had `limit`"):
         relcf.score(documents, predictions=predictions)
     assert relcf.score(document_rows(range(3)), predictions=predictions).f1 == run.scores.f1
+
+
+def test_a_validation_share_has_no_near_duplicate_in_training(tmp_path):
+    rows = list(map(json.loads, (SAMPLE / "train.jsonl").read_bytes().splitlines()[:20]))
+    copies = [row | {"title": f"{row['title']} again", "sents": [*row["sents"], ["The", "end", "."]]} for row in rows]
+    data = load(write_dataset(tmp_path / "twice", train=rows + copies))
+    splits = choose_splits(data, "train", None, None, limit=None, paired=False, negative=None, validation_share=0.2)
+    trained, held_out = (
+        {record.sentences[0] for record in split.records} for split in (splits.train, splits.validation)
+    )
+    assert len(splits.validation.records) == 8 and len(trained | held_out) == 20 and not trained & held_out

@@ -57,6 +57,7 @@ def checkpoint_gradients(model: RelationModel[Any]) -> None:
     if not model.encoder.supports_gradient_checkpointing:
         kind = model.encoder.config.model_type
         raise RelcfError(f"A {kind} encoder cannot do --gradient-checkpointing. Leave it out.")
+    model.encoder.config.use_cache = False  # Or transformers warns about a cache that no encoder uses.
     model.encoder.activation_checkpointing_enable({"use_reentrant": False})
     model.encoder.disable_input_require_grads()  # It would send gradients through the frozen layers.
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, cast
 
+from relcf.dataset.duplicates import SIMILAR, near_duplicates
 from relcf.dataset.loading import Data, Split
 from relcf.dataset.pairing import counterfactual_rows
 from relcf.errors import RelcfError, get_logger
@@ -135,7 +136,7 @@ def _training_rows(split: Split, limit: int | None, *, paired: bool) -> Split:
 
 
 def _hold_out(split: Split, share: float) -> tuple[Split, Split]:
-    """The rows left to train on, and that share of the originals. Their counterfactuals are in neither.
+    """The rows left to train on, and that share of the originals. Their copies and counterfactuals are in neither.
 
     The draw takes no seed, so that runs which are compared hold out the same rows.
     """
@@ -148,8 +149,14 @@ def _hold_out(split: Split, share: float) -> tuple[Split, Split]:
         )
     rows = sorted(random.Random(0).sample(originals, size))
     held_out = split.select(rows)
-    gone = {*rows, *counterfactual_rows(held_out, split)}
-    logger.info(f"{size:,} originals of {split} are held out for validation.")
+    others = sorted({*originals} - {*rows})
+    pairs = near_duplicates(split.select(others).records, held_out.records, SIMILAR)
+    copies = sorted({others[at] for at, _ in pairs})
+    if len(copies) == len(others):
+        raise RelcfError(f"Every row of {split} nearly repeats one that --validation-share holds out. Leave it out.")
+    gone = {*rows, *copies, *counterfactual_rows(split.select([*rows, *copies]), split)}
+    also = f", and {len(copies):,} near-duplicates of them are left out of training" if copies else ""
+    logger.info(f"{size:,} originals of {split} are held out for validation{also}.")
     rest = [row for row in range(len(split.records)) if row not in gone]
     return split.select(rest), replace(held_out, name=f"{split.name}, held out")
 

@@ -1,12 +1,17 @@
-# Each target sets up what it needs in .venv.
+# Each target sets up what it needs in .venv, with the versions in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile
-TORCH := 2.13.0
+TORCH := $(shell sed -n 's/^torch==//p' constraints.txt)
+LOCKED := --quiet --constraint constraints.txt --find-links .venv/wheels
+# pip honours a user's mirrors. The tests need five environments, which uv fills in seconds from one cache.
+PIP := $(BIN)/python -m pip
+UV := $(BIN)/uv
 # Only the modules that are used get compiled, at their first import, and once.
 unexport PYTHONDONTWRITEBYTECODE
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+QUICK := tests/formats tests/scoring
 
-.PHONY: quickstart redocred_cf semeval_pspc test pytest test-gpu docs lint format
+.PHONY: quickstart redocred_cf semeval_pspc test test-quick pytest test-newest test-lowest test-gpu docs lint format lock
 
 quickstart: .venv/.base
 	$(BIN)/python scripts/quickstart.py
@@ -20,7 +25,24 @@ semeval_pspc: .venv/.all
 test: lint pytest
 
 pytest: .venv/.dev .venv/datasets3/.ready .venv/datasets-latest/.ready
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-quick: .venv/.dev
+	$(BIN)/ruff check
+	RELCF_DATA= $(PYTEST) $(QUICK) $(ARGS)
+
+# The wheel in an empty environment, with the newest or the lowest versions that pyproject.toml allows. torch stays at
+# its locked build. TORCH_PIN=--torch-backend=cpu frees it, and an empty TORCH_PIN takes its CUDA builds.
+TORCH_PIN := --find-links .venv/wheels torch==$(TORCH)
+test-newest: RESOLUTION := highest
+test-lowest: RESOLUTION := lowest-direct
+test-newest test-lowest: .venv/.uv
+	rm -rf .venv/$@
+	$(UV) venv --quiet --python $(BIN)/python .venv/$@
+	$(UV) build --quiet --out-dir .venv/$@/dist
+	$(UV) pip install --quiet --python .venv/$@ --resolution $(RESOLUTION) --requirements pyproject.toml \
+	  $(TORCH_PIN) .venv/$@/dist/*.whl
+	.venv/$@/bin/python tests/installed.py
 
 test-gpu: .venv/.dev
 	$(BIN)/pytest tests/gpu $(ARGS)
@@ -39,32 +61,48 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-# On Linux the usual torch brings gigabytes of CUDA. Without a GPU, take the CPU build: from wherever pip is set
-# up to look, or else from PyTorch's own index.
-.venv/.torch:
+# Takes the newest version of everything but torch, which `make lock TORCH=X.Y.Z` moves.
+COMPILE := $(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-annotate \
+  --custom-compile-command 'make lock'
+lock: .venv/.uv
+	echo 'torch==$(TORCH)' | $(COMPILE) pyproject.toml --all-extras --constraints - --output-file constraints.txt
+	echo 'datasets==3.*' | $(COMPILE) - --output-file tests/hub/datasets3.txt
+
+$(BIN)/python:
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("relcf needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	if [ "$$(uname)" != Linux ] || nvidia-smi >/dev/null 2>&1; then $(INSTALL) torch==$(TORCH); \
-	else $(INSTALL) torch==$(TORCH)+cpu 2>/dev/null \
-	  || $(INSTALL) torch==$(TORCH) --index-url https://download.pytorch.org/whl/cpu; fi
+
+# On Linux the usual torch brings gigabytes of CUDA. Without a GPU, fetch the CPU build, which installers then prefer:
+# from wherever pip is set up to look, or else from PyTorch's own index.
+.venv/.torch-$(TORCH): | $(BIN)/python
+	mkdir -p .venv/wheels
+	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
+	  $(PIP) download --quiet --no-deps --dest .venv/wheels torch==$(TORCH)+cpu 2>/dev/null || \
+	  $(PIP) download --quiet --no-deps --dest .venv/wheels torch==$(TORCH) --index-url https://download.pytorch.org/whl/cpu; \
+	fi
 	touch $@
 
-.venv/.base: pyproject.toml .venv/.torch
-	$(INSTALL) --editable .
+.venv/.base: pyproject.toml constraints.txt .venv/.torch-$(TORCH)
+	$(PIP) install $(LOCKED) --no-compile --editable .
 	touch $@
 
-.venv/.all: pyproject.toml .venv/.torch
-	$(INSTALL) --editable '.[all]'
+.venv/.all: pyproject.toml constraints.txt .venv/.torch-$(TORCH)
+	$(PIP) install $(LOCKED) --no-compile --editable '.[all]'
 	touch $@
 
-.venv/.dev: pyproject.toml .venv/.torch
-	$(INSTALL) --editable '.[all,dev]'
+.venv/.uv: constraints.txt .venv/.torch-$(TORCH)
+	$(PIP) install $(LOCKED) uv
+	touch $@
+
+.venv/.dev: pyproject.toml .venv/.uv
+	$(UV) pip install --python .venv $(LOCKED) --editable '.[all,dev]'
 	touch $@
 
 # Environments with `datasets` and without relcf, in which the tests load what we build.
-.venv/datasets3/.ready: DATASETS := datasets==3.*
-.venv/datasets-latest/.ready: DATASETS := datasets
-.venv/%/.ready: .venv/.torch
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --no-compile '$(DATASETS)'
+.venv/datasets3/.ready: LOCK := tests/hub/datasets3.txt
+.venv/datasets3/.ready: tests/hub/datasets3.txt
+.venv/datasets-latest/.ready: LOCK := constraints.txt
+.venv/%/.ready: .venv/.uv
+	$(UV) venv --quiet --clear --python $(BIN)/python $(@D)
+	$(UV) pip install --quiet --python $(@D) --constraint $(LOCK) datasets
 	touch $@

@@ -1,18 +1,20 @@
-"""relcf as a user gets it: from a wheel, from git, and from a fresh clone."""
+"""What a user installs holds the whole package, and a fresh clone works. installed.py runs an installed copy."""
 
-import os
+import re
 import subprocess
 import sys
-from importlib.metadata import version
+import tomllib
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from relcf.cli import app
-from relcf.dataset.release import Release
-from tests.models.tiny import save_encoder
 
 ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 in_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs the git repository")
 
 
@@ -22,24 +24,24 @@ def python(*arguments, **options):
     return done.stdout.decode()
 
 
-def wheel(folder):
-    python("-m", "build", "--outdir", folder, ROOT)  # By way of the sdist, so that it is whole too.
-    return next(folder.glob("*.whl"))
+def tracked_files():
+    """The packages' files, as they are named once installed."""
+    paths = subprocess.check_output(["git", "ls-files", "src", "metrics"], cwd=ROOT, encoding="utf-8").splitlines()
+    return {path.partition("/")[2] for path in paths}
 
 
-@pytest.mark.parametrize("source", [wheel, pytest.param(lambda _: f"git+{ROOT.as_uri()}", marks=in_git, id="git")])
-def test_an_installed_copy_works_outside_the_checkout_in_an_ascii_locale(built_sample, tmp_path, source):
-    python("-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", source(tmp_path / "dist"))
-    ascii_locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    elsewhere = {"cwd": tmp_path, "env": os.environ | ascii_locale | {"PYTHONPATH": str(tmp_path / "site")}}
-    assert python("-c", "import relcf; print(relcf.__file__)", **elsewhere).startswith(str(tmp_path))
-    python(tmp_path / "site/bin/relcf", "build", "ma démo", "--sample", **elsewhere)
-    assert Release.open(tmp_path / "ma démo").manifest.counts["test_cf"].kept
-    if source is wheel:  # Another process, with another hash seed.
-        assert Release.open(tmp_path / "ma démo").manifest == Release.open(built_sample).manifest
-        encoder = save_encoder(tmp_path / "encoder")
-        assert python(ROOT / "tests" / "library_calls.py", encoder, **elsewhere).strip() == "True"
-        assert "--paired" in python(tmp_path / "site/bin/relcf", "train", "--help", **elsewhere)
+@in_git
+def test_a_wheel_made_from_the_sdist_has_every_file(tmp_path):
+    python("-m", "uv", "build", "--out-dir", tmp_path, ROOT)
+    with ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert tracked_files() <= set(wheel.namelist())
+
+
+@in_git
+def test_an_install_from_git_has_every_file(tmp_path):
+    python("-m", "pip", "install", "--no-deps", "--no-compile", "--target", tmp_path, f"git+{ROOT.as_uri()}")
+    assert [name for name in tracked_files() if not (tmp_path / name).is_file()] == []
+    assert "--paired" in python(tmp_path / "bin/relcf", "train", "--help", env={"PYTHONPATH": str(tmp_path)})
 
 
 @in_git
@@ -50,8 +52,30 @@ def test_the_quickstart_leaves_a_fresh_clone_clean(built_sample, tmp_path):
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path) == b""
 
 
-def test_the_version_is_printed(call):
-    assert call(app, "--version") == (0, f"relcf {version('relcf')}\n", "")
+def pins(name):
+    lines = (ROOT / name).read_text("utf-8").splitlines()
+    return [Requirement(line) for line in lines if not line.startswith("#")]
+
+
+@pytest.mark.parametrize("name", ["constraints.txt", "tests/hub/datasets3.txt"])
+def test_a_lock_holds_only_exact_versions(name):
+    assert pins(name) and all(re.fullmatch(r"==[\w.]+", str(pin.specifier)) for pin in pins(name))
+
+
+def test_the_lock_meets_every_requirement():
+    extras = [line for lines in PROJECT["optional-dependencies"].values() for line in lines]
+    for wanted in map(Requirement, [*PROJECT["dependencies"], *extras]):
+        locked = [
+            str(pin.specifier)[2:] for pin in pins("constraints.txt") if pin.name == canonicalize_name(wanted.name)
+        ]
+        assert locked and all(map(wanted.specifier.contains, locked)), f"run `make lock` for {wanted}"
+
+
+def test_the_version_is_the_same_everywhere(call):
+    version = PROJECT["version"]
+    assert call(app, "--version") == (0, f"relcf {version}\n", "")
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert re.search(r"(?m)^## (\S+)", (ROOT / "CHANGELOG.md").read_text("utf-8"))[1] == version
 
 
 def test_help_loads_no_heavy_library():

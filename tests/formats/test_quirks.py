@@ -53,6 +53,10 @@ def test_an_unquoted_comma_in_an_unlabelled_row_is_named(read, end):
     assert (problem.kind, problem.place) == ("invalid record", "record 1 at line 2")
 
 
+def test_a_stray_space_before_a_known_label_is_no_sign_of_that(read):
+    assert read(f"sentence,relation\n{MET}., knows\n{MET} again.,knows\n{MET} often.,knows").problems == ()
+
+
 def test_a_space_after_every_comma_is_no_sign_of_that(read):
     assert read(f"sentence,relation\n{MET} again., knows\n{MET} often., works with").problems == ()
 

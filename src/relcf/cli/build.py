@@ -137,6 +137,6 @@ def _summary(result: "BuildResult") -> str:
         f'  datasets.load_dataset("{result.folder.as_posix()}", "mixed")',
         f"  relcf report {folder} --output report.html",
     ]
-    if result.kept.get("train"):
+    if result.kept.get("train") and (result.judge is None or changed):
         lines.append(f"  relcf train --dataset {folder} --output-dir run --paired  # or --config mixed")
     return "\n".join(lines)

@@ -58,14 +58,13 @@ def describe(corpus: Corpus, used: int) -> Input:
 
 def _read(recipe: Recipe) -> tuple[SourceTable, dict[str, Corpus]]:
     source = recipe.source
-    reading: dict[str, Any] = {"layout": source.format} | source.model_dump(
+    reading: dict[str, Any] = {"layout": source.format, "head_roles": {}} | source.model_dump(
         include={"raise_limits", "encoding", "offsets"}
     )
     if source.hub:
         corpora, revision = formats.read_hub(source.hub, revision=source.revision, **reading)
         ordered = {split: corpora[split] for split in SOURCE_SPLITS if split in corpora}
         return source.model_copy(update={"revision": revision}), ordered
-    reading["head_roles"] = {}
     given = {**source.files, **recipe.rows}
     if source.sample:
         pattern = "sentences/{}.txt" if recipe.method and recipe.method.unit == "sentences" else "documents/{}.jsonl"

@@ -8,10 +8,11 @@ from xml.etree import ElementTree
 
 from relcf.errors import RelcfError
 from relcf.formats.corpus import Context
-from relcf.formats.fields import Field, RawRecord
+from relcf.formats.fields import Field, RawRecord, first_item
 from relcf.formats.offsets import TextMention
 from relcf.formats.pubtator import NO_CONCEPT, concept_document
 from relcf.formats.spans import TextRelation
+from relcf.formats.spelling import label_key
 from relcf.formats.standoff import annotated_text, contiguous, located
 from relcf.formats.tokens import Offsets
 from relcf.records import Document, InvalidRecord
@@ -53,7 +54,7 @@ def _as_json(element: ElementTree.Element) -> dict[str, Any]:
 def documents_in(collection: Field) -> list[Any] | None:
     """The documents, if this is a collection."""
     documents = collection.get("documents").value
-    first = documents[0] if isinstance(documents, list) and documents else None
+    first = first_item(documents)
     return documents if isinstance(first, Mapping) and not Field(first).get("passages").missing else None
 
 
@@ -119,14 +120,14 @@ def _is_reversed(label: str, first: str, second: str, context: Context) -> bool:
     known = [bool(_TAIL_ROLE.fullmatch(role)) - bool(_HEAD_ROLE.fullmatch(role)) for role in (first, second)]
     if known[0] != known[1]:
         return known[0] > known[1]
-    return context.head_roles.setdefault((label, *sorted((first, second))), first) != first
+    return context.head_roles.setdefault((label_key(label), *sorted((first, second))), first) != first
 
 
 def _distinct(relations: list[TextRelation], context: Context) -> list[TextRelation]:
     """A file may list a relation once for each order of its nodes."""
     firsts: dict[object, TextRelation] = {}
     for relation in relations:
-        if (first := firsts.setdefault(relation[:3], relation)) is not relation:
+        if (first := firsts.setdefault((*relation[:2], label_key(relation.name)), relation)) is not relation:
             context.warn("merged relation", f"it repeats {first.place}, so they are one", field=relation.place)
     return list(firsts.values())
 

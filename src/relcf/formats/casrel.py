@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from relcf.errors import quoted
 from relcf.formats.corpus import Context
-from relcf.formats.fields import Field
+from relcf.formats.fields import Field, first_item
 from relcf.formats.offsets import TextMention, require_name
 from relcf.formats.spans import TextRelation, document_from_spans
 from relcf.formats.tokens import occurrences
@@ -16,8 +16,7 @@ _NO_RELATION = ("None", "NA")
 
 def has_only_names(row: Field) -> bool:
     """SciER lists `ner` as `[name, type]` and `rel` as `[head, relation, tail]`, where CrossRE has offsets."""
-    entities = row.get("ner").value
-    return isinstance(entities, list) and (_is_named(entities[0]) if entities else not row.get("rel").missing)
+    return _is_named(first_item(row.get("ner").value)) or row.get("ner").value == row.get("rel").value == []
 
 
 def _is_named(entity: object) -> bool:

@@ -2,16 +2,16 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from relcf._support.limits import Limits
 from relcf._support.spool import Spool
-from relcf._support.text import UTF8
+from relcf._support.text import UTF8, numbered_lines
 from relcf.errors import RelcfError, get_logger, quoted
-from relcf.formats.fields import Field
-from relcf.records import Document, InvalidRecord, Record
+from relcf.formats.fields import COLUMNS, Field
+from relcf.records import Document, InvalidRecord, Record, Sentence, Span
 
 logger = get_logger(__name__)
 
@@ -128,6 +128,19 @@ class Context:
             self._tasks[task] = self.place
         return True
 
+    def blocks(self, text: str, starts: Callable[[str], object], first: str) -> Iterator[list[tuple[int, str]]]:
+        """The numbered lines of each record, which `starts` at one of them. Lines above the `first` get a warning."""
+        block: list[tuple[int, str]] = []
+        for number, line in numbered_lines(text):
+            if starts(line):
+                yield from [block] if block else []
+                block = [(number, line)]
+            elif block:
+                block.append((number, line))
+            else:
+                self.warn("skipped line", f"{quoted(line)} stands above {first}", place=f"line {number}")
+        yield from [block] if block else []
+
     def note_symmetric(self, row: Field) -> None:
         """A built dataset's rows, and so its exports, list the relations that have no direction."""
         if isinstance(names := row.get("symmetric").value, list):
@@ -141,14 +154,16 @@ class Context:
         for things, count in counts.items():
             self.limits.require(things.replace("_", " "), count, f"{self.file}: {self.place}")
 
-    def id(self, field: Field) -> str:
-        """A sentence's id, or else its number in the file."""
-        return field.key() or str(self.number)
+    def sentence(self, row: Field, text: str, spans: Iterable[Span], ids: Sequence[str] = ("id",)) -> Sentence:
+        """The row's sentence, with its label, and its id or else its number in the file."""
+        head, tail = spans
+        id = row.get(*ids).key() or str(self.number)
+        return Sentence(id, text, head, tail, self._relation(row.get(*COLUMNS["relation"])))
 
     def title(self, field: Field) -> str:
         return field.text("") or f"{UNTITLED}{self.number}"
 
-    def relation(self, field: Field) -> str | None:
+    def _relation(self, field: Field) -> str | None:
         """A label by name, also where the file holds class ids. A blank label and the class id -1 are missing."""
         if not (label := field.key()):
             return None

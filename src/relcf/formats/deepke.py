@@ -2,7 +2,7 @@
 
 from relcf.errors import quoted
 from relcf.formats.corpus import Context
-from relcf.formats.fields import COLUMNS, Field
+from relcf.formats.fields import Field
 from relcf.formats.tokens import occurrences
 from relcf.records import InvalidRecord, Sentence, Span
 
@@ -16,7 +16,7 @@ def read_sentence(row: Field, context: Context) -> Sentence:
     context.require_within(characters=len(text))
     head = _span(row, "head", text, None, context)
     tail = _span(row, "tail", text, head, context)
-    return Sentence(context.id(row.get("id")), text, head, tail, context.relation(row.get(*COLUMNS["relation"])))
+    return context.sentence(row, text, (head, tail))
 
 
 def _span(row: Field, role: str, text: str, head: Span | None, context: Context) -> Span:

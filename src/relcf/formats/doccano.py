@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from relcf.formats.corpus import Context
-from relcf.formats.fields import Field
+from relcf.formats.fields import Field, first_item
 from relcf.formats.offsets import TextMention
 from relcf.formats.spans import TextRelation
 from relcf.formats.standoff import annotated_text, located
@@ -32,8 +32,7 @@ def _spans(row: Field) -> Field:
 
 
 def _holds_spans(value: Any) -> bool:
-    first = value[0] if isinstance(value, list) and value else None
-    if isinstance(first, Mapping):
+    if isinstance(first := first_item(value), Mapping):
         return not Field(first).get("start_offset").missing
     return isinstance(first, list) and len(first) == 3 and str(first[0]).isdecimal()
 

@@ -40,4 +40,4 @@ def read_sentence(row: Field, context: Context) -> Sentence:
         span = tokens.characters(indexes[0], indexes[-1] + 1, first.path, indexes)
         compare_name(name.text(""), tokens.text, span, entity.path, context)
         spans.append(Span(*span))
-    return Sentence(context.id(row.get("id")), tokens.text, spans[0], spans[1], context.relation(row.get("relation")))
+    return context.sentence(row, tokens.text, spans)

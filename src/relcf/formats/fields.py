@@ -110,6 +110,11 @@ class Field:
         return InvalidRecord(self.path, f"expected {what}, but {found}")
 
 
+def first_item(value: Any) -> Any:
+    """What a layout is recognised by: a list's first item, or None if `value` is no such list."""
+    return value[0] if isinstance(value, list) and value else None
+
+
 def unread_fields(value: Any, opened: dict[str, Any], prefix: str = "") -> Iterator[str]:
     """The dotted names of the members that hold something and are not in the tree `opened`."""
     if isinstance(value, list | tuple):

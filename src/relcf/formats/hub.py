@@ -4,15 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from relcf._support.hub_token import has_token
-from relcf._support.limits import Limits
 from relcf._support.text import read_bytes
 from relcf.errors import RelcfError, get_logger
-from relcf.formats.corpus import Corpus, HeadRoles
+from relcf.formats.corpus import Corpus
 from relcf.formats.reading import new_context, read_parts
 from relcf.formats.spelling import relations_of
 
@@ -25,18 +23,12 @@ _INSTEAD = "give local files with --train, --validation and --test, or try relcf
 
 
 def read_hub(
-    repo: str,
-    *,
-    revision: str | None = None,
-    layout: str | None = None,
-    raise_limits: float = 1,
-    encoding: str | None = None,
-    offsets: str | None = None,
+    repo: str, *, revision: str | None = None, layout: str | None = None, **reading: Any
 ) -> tuple[dict[str, Corpus], str]:
     """The train, validation and test splits that a Hub dataset has, and the commit that they were read at."""
     from huggingface_hub import HfApi, hf_hub_download
 
-    limits = Limits(raise_limits)
+    limits = new_context(repo, **reading).limits
     has_token()  # None is needed, but a malformed one would show in the client's error.
     with _asking_the_hub(repo, revision):
         info = HfApi().dataset_info(repo, revision=revision, files_metadata=True, timeout=_TIMEOUT)
@@ -48,13 +40,11 @@ def read_hub(
         return PurePosixPath(name).name, read_bytes(Path(path), limits)
 
     splits = {}
-    head_roles: HeadRoles = {}
     for split, files in _split_files(repo, _file_sets(repo, list(sizes), info.card_data)).items():
         name = PurePosixPath(files[0]).name if len(files) == 1 else f"{split} ({len(files)} files)"
         limits.require("bytes", sum(sizes[file] for file in files), f"{repo}: {name}")
         logger.info(f"Reading {split} from {repo}: {_listed(files)}")
-        context = replace(new_context(name, raise_limits, encoding, offsets), head_roles=head_roles)
-        splits[split] = read_parts(map(download, files), layout, context)
+        splits[split] = read_parts(map(download, files), layout, new_context(name, **reading))
     if not splits:
         raise RelcfError(
             f"{repo} has no data file with train, validation, dev or test in its name. "

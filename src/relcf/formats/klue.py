@@ -1,7 +1,7 @@
 """KLUE's relation extraction task: raw text, and a subject and an object whose span ends are inclusive."""
 
 from relcf.formats.corpus import Context
-from relcf.formats.fields import COLUMNS, Field
+from relcf.formats.fields import Field
 from relcf.formats.json_records import python_dict
 from relcf.formats.offsets import TextMention
 from relcf.formats.standoff import located
@@ -12,10 +12,8 @@ from relcf.records import Sentence, Span
 def read_sentence(row: Field, context: Context) -> Sentence:
     text = row.get("sentence").text()
     mentions = located(text, [_mention(row.get(f"{role}_entity")) for role in ("subject", "object")], context)
-    head, tail = (Span(*trimmed(text, m.start, m.end, m.place), m.type) for m in mentions)
-    return Sentence(
-        context.id(row.get("guid", "id")), text, head, tail, context.relation(row.get(*COLUMNS["relation"]))
-    )
+    spans = (Span(*trimmed(text, m.start, m.end, m.place), m.type) for m in mentions)
+    return context.sentence(row, text, spans, ("guid", "id"))
 
 
 def _mention(entity: Field) -> TextMention:

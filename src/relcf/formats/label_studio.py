@@ -7,7 +7,7 @@ from typing import Any
 
 from relcf.errors import quoted
 from relcf.formats.corpus import Context
-from relcf.formats.fields import Field
+from relcf.formats.fields import Field, first_item
 from relcf.formats.offsets import TextMention
 from relcf.formats.spans import TextRelation, text_and_offsets
 from relcf.formats.standoff import annotated_text, closest_mentions, located
@@ -25,8 +25,7 @@ def is_task(row: Field) -> bool:
 
 
 def _holds_regions(value: Any) -> bool:
-    first = value[0] if isinstance(value, list) and value else None
-    return isinstance(first, Mapping) and first.keys() >= {"start", "end", "labels"}
+    return isinstance(first := first_item(value), Mapping) and first.keys() >= {"start", "end", "labels"}
 
 
 def read_document(row: Field, context: Context) -> Document | None:

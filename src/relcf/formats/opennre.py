@@ -3,7 +3,7 @@
 from typing import Any
 
 from relcf.formats.corpus import Context
-from relcf.formats.fields import COLUMNS, Field
+from relcf.formats.fields import Field
 from relcf.formats.tokens import UNTOKENIZED, TokenizedText, compare_name, spells, tokenize, trimmed
 from relcf.records import Sentence, Span
 
@@ -29,8 +29,7 @@ def read_sentence(row: Field, context: Context) -> Sentence:
         span = trimmed(text, start, end, path) if by_character else tokens.characters(start, end, path, [start, end])
         compare_name(name, text, span, entity.path, context)
         spans.append(Span(*span, entity.get("type").text("")))
-    relation = context.relation(row.get(*COLUMNS["relation"]))
-    return Sentence(context.id(row.get("id")), text, spans[0], spans[1], relation)
+    return context.sentence(row, text, spans)
 
 
 def to_row(sentence: Sentence) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from relcf.errors import quoted
 from relcf.formats.corpus import Context
-from relcf.formats.fields import Field
+from relcf.formats.fields import Field, first_item
 from relcf.formats.offsets import TextMention
 from relcf.formats.spans import TextRelation
 from relcf.formats.standoff import annotated_text, located
@@ -12,10 +12,8 @@ from relcf.records import Document, InvalidRecord
 
 
 def is_ubiai(row: Field) -> bool:
-    spans = row.get("tokens").value
-    return isinstance(spans, list) and all(
-        isinstance(span, Mapping) and "start" in map(str.lower, span) for span in spans
-    )
+    first = first_item(row.get("tokens").value)
+    return first is None or (isinstance(first, Mapping) and not Field(first).get("start").missing)
 
 
 def _spans(row: Field) -> list[Field]:

@@ -34,19 +34,19 @@ def pubtator_records(text: str, context: Context) -> Iterator[RawRecord]:
         )
     text = unquoted(text)
     labelled = any(_is_relation(_cells(line)) for _, line in numbered_lines(text) if not _TEXT.match(line))
-    id, lines = "", list[tuple[int, str]]()
-    for number, line in numbered_lines(text):
-        passage = _TEXT.match(line)
-        if passage and (passage[2] in "tT" or passage[1] != id):
-            if lines:
-                yield RawRecord({"id": id, "lines": lines, "labelled": labelled}, lines[0][0])
-            id, lines = passage[1], []
-        if id:
-            lines.append((number, line))
-        else:
-            context.warn("skipped line", f"{quoted(line)} stands above the first title", place=f"line {number}")
-    if lines:
-        yield RawRecord({"id": id, "lines": lines, "labelled": labelled}, lines[0][0])
+    id = ""
+
+    def starts(line: str) -> bool:
+        nonlocal id
+        if not (passage := _TEXT.match(line)) or (passage[2] in "aA" and passage[1] == id):
+            return False
+        id = passage[1]
+        return True
+
+    for lines in context.blocks(text, starts, "the first title"):
+        yield RawRecord(
+            {"id": lines[0][1].partition("|")[0].strip(), "lines": lines, "labelled": labelled}, lines[0][0]
+        )
 
 
 def read_document(row: Field, context: Context) -> Document:

@@ -46,26 +46,16 @@ class UnknownLayout(RelcfError):
 
 
 def read(
-    source: str | os.PathLike[str] | Rows,
-    *,
-    name: str | None = None,
-    layout: str | None = None,
-    raise_limits: float = 1,
-    encoding: str | None = None,
-    offsets: str | None = None,
-    head_roles: HeadRoles | None = None,
+    source: str | os.PathLike[str] | Rows, *, name: str | None = None, layout: str | None = None, **reading: Any
 ) -> Corpus:
     """Read a file, the shards that a pattern such as `train-*.json` names, a brat folder, or rows in memory.
 
     The layout is recognised by content. A source that cannot be read raises `RelcfError`. A record that cannot be read
-    is left out, and is an invalid `Problem`. `name` is what messages call the corpus, and `raise_limits` multiplies
-    every limit. `encoding` and `offsets` are the values of `--encoding` and `--offsets`. Files that are
-    given the same `head_roles` agree in the direction of BioC's relations.
+    is left out, and is an invalid `Problem`. `name` is what messages call the corpus, and `reading` is as for
+    `new_context`.
     """
     layout = layout and layout_named(layout)
-    context = new_context(name or "rows", raise_limits, encoding, offsets)
-    if head_roles is not None:
-        context.head_roles = head_roles
+    context = new_context(name or "rows", **reading)
     if isinstance(source, str | os.PathLike):
         paths = shards(path := Path(source))
         context.file = name or file_name(path.resolve() if path.is_dir() else path)
@@ -80,8 +70,17 @@ def read(
     return _corpus(_read_records(memory_records(source, context), layout, context), context)
 
 
-def new_context(name: str, raise_limits: float, encoding: str | None, offsets: str | None) -> Context:
-    return Context(name, Limits(raise_limits), encoding=encoding or UTF8, offsets=offsets and unit_named(offsets))
+def new_context(
+    name: str,
+    raise_limits: float = 1,
+    encoding: str | None = None,
+    offsets: str | None = None,
+    head_roles: HeadRoles | None = None,
+) -> Context:
+    """From the flags of these names. Files that are given the same `head_roles` agree in BioC's directions."""
+    unit = offsets and unit_named(offsets)
+    roles = {} if head_roles is None else head_roles
+    return Context(name, Limits(raise_limits), encoding=encoding or UTF8, offsets=unit, head_roles=roles)
 
 
 def stored_rows(

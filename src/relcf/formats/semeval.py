@@ -51,20 +51,8 @@ def semeval_records(text: str, context: Context) -> Iterator[RawRecord]:
         text = unquoted(text)
     rows = [row for _, line in islice(numbered_lines(text), 400) if (row := _SENTENCE.fullmatch(line.strip()))]
     enclosed = _are_enclosed(rows)
-    block: list[str] = []
-    start = 0
-    for number, line in numbered_lines(text):
-        line = line.strip()
-        if _starts_record(line):
-            if block:
-                yield RawRecord(_row(block, enclosed), start)
-            block, start = [line], number
-        elif block:
-            block.append(line)
-        else:
-            context.warn("skipped line", f"{quoted(line)} stands above the first sentence", place=f"line {number}")
-    if block:
-        yield RawRecord(_row(block, enclosed), start)
+    for block in context.blocks(text, lambda line: _starts_record(line.strip()), "the first sentence"):
+        yield RawRecord(_row([line.strip() for _, line in block], enclosed), block[0][0])
 
 
 def write_semeval(sentences: Iterable[Sentence]) -> str:

@@ -13,6 +13,7 @@ from relcf.formats.fields import COLUMNS, RawRecord
 from relcf.formats.spelling import WIKIDATA_PROPERTY, uses_semeval_labels
 from relcf.formats.tables import DELIMITERS, SAMPLE, Line, Table
 from relcf.formats.tagged import TAG
+from relcf.labels import SEMEVAL_LABELS
 from relcf.records import InvalidRecord
 
 _KNOWN = {plain_key(name): column for column, names in COLUMNS.items() for name in names}
@@ -123,15 +124,17 @@ def _records(
     width = max(len(sample[0].written), min((len(line.written) for line in sample[1:]), default=0))
     after = next(i for i, name in enumerate(columns, 1) if _column(name) == "sentence")
     is_padded = 2 * sum(_is_spaced(line, after) for line in sample) > len(sample)
+    # A stray space before a value that the column has elsewhere is no sign of that.
+    unspaced = (line for line in sample if not _is_spaced(line, after))
+    plain = {*SEMEVAL_LABELS, *(cell for line in unspaced for cell in line.cells[after : after + 1])}
     remedy = f"Quote each cell that holds a {delimiter}"
 
     def may_run_on(line: Line) -> bool:
         if delimiter == "tab" or len(line.cells) <= after:
             return False
         is_prose = _column(columns[after]) == "relation" and re.search(r"\s.*[.!?]$", line.written[after][-99:])
-        return (
-            bool(is_prose or (_is_spaced(line, after) and not is_padded)) and line.written[after - 1] not in in_quotes()
-        )
+        is_stray = _is_spaced(line, after) and not is_padded and line.cells[after] not in plain
+        return bool(is_prose or is_stray) and line.written[after - 1] not in in_quotes()
 
     for line in lines:
         number, cells, written = line

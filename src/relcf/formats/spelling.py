@@ -15,12 +15,12 @@ from relcf.records import Record, Sentence
 WIKIDATA_PROPERTY = re.compile(r"P\d+")
 
 
-def _key(name: str) -> str:
+def label_key(name: str) -> str:
     words = unicodedata.normalize("NFKC", name).casefold().split()
     return re.sub(r" ?([^\w ]) ?", r"\1", " ".join(words))
 
 
-_SEMEVAL = {_key(label): label for label in SEMEVAL_LABELS}
+_SEMEVAL = {label_key(label): label for label in SEMEVAL_LABELS}
 
 
 def relations_of(record: Record) -> list[str]:
@@ -57,18 +57,18 @@ def names_used(records: Iterable[Record]) -> tuple[Census, Census]:
 
 def uses_semeval_labels(counts: Counter[str]) -> bool:
     """Whether most of the labels, "Other" aside, are SemEval's."""
-    directed = {label: count for label, count in counts.items() if _key(label) != "other"}
-    return 2 * sum(count for label, count in directed.items() if _key(label) in _SEMEVAL) > sum(directed.values())
+    directed = {label: count for label, count in counts.items() if label_key(label) != "other"}
+    return 2 * sum(count for label, count in directed.items() if label_key(label) in _SEMEVAL) > sum(directed.values())
 
 
 def respellings(counts: Counter[str], declared: Iterable[str] = ()) -> dict[str, str]:
     """The names to change: to a declared spelling, or else SemEval's, or else the commonest."""
     right = dict(_SEMEVAL) if uses_semeval_labels(counts) else {}
     declared = set(declared)
-    right |= {_key(name): name for name in sorted(declared)}
+    right |= {label_key(name): name for name in sorted(declared)}
     for name, _ in counts.most_common():
-        right.setdefault(_key(name), " ".join(name.split()))
-    return {name: right[_key(name)] for name in counts if name not in declared and name != right[_key(name)]}
+        right.setdefault(label_key(name), " ".join(name.split()))
+    return {name: right[label_key(name)] for name in counts if name not in declared and name != right[label_key(name)]}
 
 
 def respell(record: Record, relations: Mapping[str, str], types: Mapping[str, str]) -> Record:

@@ -104,10 +104,14 @@ class Table(NamedTuple):
     def pairs(self, remedy: str) -> list[Line]:
         """The rows of a table of two columns, which need not have a header. Shorter rows above them are a title."""
 
-        def fit(sample: list[Line], delimiter: str) -> tuple[int, int]:
+        def fit(sample: list[Line], delimiter: str) -> tuple[int, ...]:
             """A first cell holds no delimiter, but a second may hold a comma."""
             firsts = [line.cells[0] for line in sample if len(line.cells) == 2]
-            return sum(not DELIMITERS.keys() & set(first) for first in firsts), len(firsts)
+            return (
+                sum(not DELIMITERS.keys() & set(first) for first in firsts),
+                len(firsts),
+                sum(len(line.cells) for line in sample),
+            )
 
         lines = list(self.lines(self.delimiter(fit)))
         rows = list(dropwhile(lambda line: len(line.cells) < 2, lines)) or lines

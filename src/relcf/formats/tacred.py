@@ -3,7 +3,7 @@
 from typing import Any
 
 from relcf.formats.corpus import Context
-from relcf.formats.fields import COLUMNS, Field
+from relcf.formats.fields import Field
 from relcf.formats.tokens import BRACKETS, UNTOKENIZED, TokenizedText, compare_name, tokenize
 from relcf.records import Sentence, Span
 
@@ -18,8 +18,7 @@ def read_sentence(row: Field, context: Context) -> Sentence:
         if isinstance(name := row.get(role).value, str) and name:
             compare_name(name, tokens.text, span, role, context)
         spans.append(Span(*span, row.get(f"{role}_type").text("")))
-    relation = context.relation(row.get(*COLUMNS["relation"]))
-    return Sentence(context.id(row.get("id")), tokens.text, spans[0], spans[1], relation)
+    return context.sentence(row, tokens.text, spans)
 
 
 def to_row(sentence: Sentence) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from relcf.formats.corpus import Context
@@ -27,13 +26,9 @@ def read_sentence(row: Field, context: Context) -> Sentence:
     context.require_within(characters=len(tagged))
     if not all(tag in tagged for tag in ("<e1>", "</e1>", "<e2>", "</e2>")):
         tagged = TAG.sub(r"<\1e\2>", tagged)
-    sentence = Sentence.from_tagged(
-        context.id(row.get(*COLUMNS["id"])),
-        _PADDING.sub(r"\1\2", tagged),
-        context.relation(row.get(*COLUMNS["relation"])),
-    )
-    head, tail = (
+    sentence = Sentence.from_tagged("", _PADDING.sub(r"\1\2", tagged), None)
+    spans = (
         Span(*trimmed(sentence.text, span.start, span.end, tag), row.get(*COLUMNS[column]).text(""))
         for span, tag, column in ((sentence.head, "e1", "head_type"), (sentence.tail, "e2", "tail_type"))
     )
-    return replace(sentence, head=head, tail=tail)
+    return context.sentence(row, sentence.text, spans, COLUMNS["id"])

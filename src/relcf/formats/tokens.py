@@ -114,8 +114,9 @@ def cuts_a_word(text: str, start: int, end: int) -> bool:
 
 
 def occurrences(name: str, text: str) -> list[Offsets]:
-    """Where a name stands as whole words or, if it never does, where it stands inside others."""
-    spans = [found.span() for found in re.finditer(re.escape(name), text)] if name else []
+    """Where a name stands as whole words or, if it never does, where it stands inside others. Any space will do."""
+    pattern = r"\s+".join(map(re.escape, name.split()))
+    spans = [found.span() for found in re.finditer(pattern, text)] if pattern else []
     return [span for span in spans if not cuts_a_word(text, *span)] or spans
 
 

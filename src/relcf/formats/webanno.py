@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
-from relcf._support.text import numbered_lines
 from relcf.errors import RelcfError, quoted
 from relcf.formats.corpus import Context
 from relcf.formats.fields import Field, RawRecord
@@ -57,16 +56,9 @@ def webanno_records(text: str, context: Context) -> Iterator[RawRecord]:
     headers = list(_FORMAT.finditer(text))
     if not headers or any(header[1] != "3" for header in headers):
         raise RelcfError(f"{context.file} does not begin with #FORMAT=WebAnno TSV 3. Export it as WebAnno TSV 3.")
-    documents: list[list[tuple[int, str]]] = []
-    for number, line in numbered_lines(text):
-        if _FORMAT.match(line):
-            documents.append([])
-        elif documents:
-            documents[-1].append((number, line.lstrip()))
-        else:
-            context.warn("skipped line", f"{quoted(line)} stands above the header", place=f"line {number}")
-    for number, lines in enumerate(documents, 1):
-        yield RawRecord({"id": PurePath(context.file).stem + f" {number}" * (len(documents) > 1), "lines": lines})
+    for number, (_, *lines) in enumerate(context.blocks(text, _FORMAT.match, "the header"), 1):
+        title = PurePath(context.file).stem + f" {number}" * (len(headers) > 1)
+        yield RawRecord({"id": title, "lines": [(at, line.lstrip()) for at, line in lines]})
 
 
 def read_document(row: Field, context: Context) -> Document:

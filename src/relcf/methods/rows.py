@@ -164,7 +164,8 @@ def counterfactual_from_row(
     if isinstance(made, DocumentCounterfactual):
         assert isinstance(original, Document)
         made = _with_replacements(made, original, where)
-    if (_labels(record) is None) or (keeps_label and _labels(record) != _labels(original, made)):
+    dropped = _labels(record) is None and _labels(original) is not None
+    if dropped or (keeps_label and _labels(record) != _labels(original, made)):
         raise RelcfError(f"{where}, changed or dropped the labels. Keep them, or set `keeps_label = False`.")
     if _text(record) == _text(original):
         return Reject(origin, "unchanged", "the text is the original's")

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import replace
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, cast
@@ -44,7 +43,7 @@ _BARE_DIRECTION = re.compile(r'(?<![^,\n]) *([^",;|\t\n]+\(e[12], ?e[12]\))')
 def read_file(path: Path, gold: Split, *, encoding: str | None, offsets: str | None, raise_limits: float) -> Any:
     """The predictions by the gold's titles or ids, or as a list in the order of its rows."""
     file = str(path)
-    context = replace(new_context(file, raise_limits, encoding, offsets), head_roles=dict(gold.head_roles))
+    context = new_context(file, raise_limits, encoding, offsets, dict(gold.head_roles))
     reading: dict[str, Any] = {"name": file, "offsets": offsets, "raise_limits": raise_limits}
     if formats.is_brat(path):
         return _from_corpus(formats.read(path, encoding=encoding, **reading), gold)
@@ -133,13 +132,16 @@ def _from_table(tables: list[Table], gold: Split) -> Any:
 def _from_rows(rows: _Rows, file: str, gold: Split) -> Any:
     """Rows that are each one triple of a document, or one sentence's label."""
     documents = gold.task == "documents"
+    by_title = {key(record): record for record in gold.records if isinstance(record, Document)}
     answers: dict[str, Any] = {}
     for place, value in rows:
         row = Field(value)
         try:
             if documents:
                 title, head, tail = (row.get(name, *others) for name, others in _columns(row).items())
-                answers.setdefault(title.text(), []).append((head, tail, row.get("r", *_LABEL).text(), place))
+                answers.setdefault(title.text() if title.text() in by_title else title.key(), []).append(
+                    (head, tail, row.get("r", *_LABEL).text(), place)
+                )
                 continue
             if not (id := row.get(*COLUMNS["id"]).key()):
                 raise InvalidRecord("id", "it is missing")
@@ -152,7 +154,6 @@ def _from_rows(rows: _Rows, file: str, gold: Split) -> Any:
         except InvalidRecord as error:
             raise _refusal(file, place, error, _SUBMISSION if documents else _ANSWERS) from error
     if documents:
-        by_title = {key(record): record for record in gold.records if isinstance(record, Document)}
         return {title: [_triple(by_title.get(title), file, *one) for one in found] for title, found in answers.items()}
     if not _is_ordered(answers, gold) or answers.keys() <= set(map(key, gold.records)):
         return answers
@@ -174,7 +175,7 @@ def _refusal(file: str, place: str, error: InvalidRecord, remedy: str) -> RelcfE
 def _triple(document: Document | None, file: str, head: Field, tail: Field, relation: str, place: str) -> Triple | None:
     """It is None for a title that the gold lacks, which is reported with the others."""
     try:
-        return document and Triple(_entity(head, document), _entity(tail, document), relation)
+        return Triple(_entity(head, document), _entity(tail, document), relation) if document else None
     except InvalidRecord as error:
         raise _refusal(file, place, error, _SUBMISSION) from error
 

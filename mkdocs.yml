@@ -29,7 +29,7 @@ nav:
       - your-own-corpus.md
       - publishing.md
       - python.md
-  - Methods: [covered.md, supported.md, pspc.md, relation-schemas.md, baselines.md]
+  - Methods: [covered.md, supported.md, pspc.md, language-models.md, relation-schemas.md, baselines.md]
   - Measurements: [results.md, speed.md]
   - Reference:
       - reference/api.md

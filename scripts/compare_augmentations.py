@@ -32,6 +32,7 @@ from typer import Option
 import relcf
 from relcf._support.files import require_unread, write_whole
 from relcf._support.settings import read_table, validate
+from relcf.backends.llm.endpoint import Endpoint
 from relcf.backends.pretrained import public_name
 from relcf.cli.console import run
 from relcf.dataset.loading import Link, Source, Split, load
@@ -110,10 +111,16 @@ class Comparison:
                 require_unread(data / f"{name}.jsonl", self.recipe.source.files.values(), "the work folder")
                 write_whole(data / f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
             return figures
+        chosen.confirm(set_by_file)
+        if isinstance(chosen, relcf.Pspc) and chosen.remote:
+            Endpoint(chosen).confirm()  # The build takes a method's settings for the user's own.
+        # A build would derive its schema from all of train, and so learn from rows that this fraction lacks.
+        for name, schema in chosen.drafts(splits).items():
+            write_whole(path := data.parent / name, schema)
+            chosen = chosen.model_copy(update={"relations": str(path)})
         options: dict[str, Any] = {"limit": self.recipe.limit, "method": chosen}
         options |= self.recipe.source.model_dump(exclude_defaults=True)
         dollars = relcf.estimate(data, **options).dollars if isinstance(chosen, relcf.Pspc) else 0.0
-        chosen.confirm(set_by_file)
         start = time.process_time()
         built = relcf.build(data, **options)
         eligible = len(splits["train"]) - built.rejected["train"].get("negative-class", 0)

@@ -3,7 +3,7 @@ from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_b
 from transformers import AutoModel, BertConfig, BertModel
 from transformers.utils import logging
 
-from relcf.backends.pretrained import Pretrained
+from relcf.backends.pretrained import Pretrained, identify
 
 
 @pytest.fixture
@@ -25,3 +25,12 @@ def test_a_model_loads_silently_and_leaves_the_users_bars_as_they_were(tiny, cap
         assert settings() == before
 
     assert (str(model.dtype), capfd.readouterr().err) == ("torch.float32", "")
+
+
+def test_a_chat_template_is_part_of_a_folders_identity(tiny, tmp_path):
+    plain, ids = identify(tiny), set()
+    for template in ("{{ messages }}", "{{ messages[0] }}"):
+        (tmp_path / "chat_template.jinja").write_text(template)
+        ids.add(identify(tiny))
+        assert Pretrained(tiny, AutoModel, option="--model").weights_id == plain
+    assert len(ids - {plain}) == 2

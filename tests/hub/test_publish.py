@@ -4,7 +4,7 @@ import json
 
 import pytest
 from datasets import load_dataset
-from huggingface_hub import snapshot_download
+from huggingface_hub import HfApi, snapshot_download
 
 from relcf import RelcfError, publish
 from relcf.dataset.release import Release
@@ -54,7 +54,7 @@ def test_only_our_own_unused_files_are_deleted(hub, tmp_path, caplog):
     old = documents(tmp_path).manifest
     publish(tmp_path, repo=REPO, version="1.0.0")
     theirs = {"NOTES.md": "Mine.", "data/extra.parquet": "Mine too.", old.rejects: "Edited."}
-    hub.add(REPO, theirs | {"README.md": "Edited too."})
+    hub.add(REPO, theirs)
     new = sentences(tmp_path).manifest
     (tmp_path / "data" / "private.txt").write_text("Not in the manifest.", encoding="utf-8")
     publish(tmp_path, repo=REPO, version="2.0.0")
@@ -62,7 +62,19 @@ def test_only_our_own_unused_files_are_deleted(hub, tmp_path, caplog):
     files = hub.repo(REPO).files("v2.0.0")
     assert files.keys() == {*new.files, *theirs, "manifest.json", "release.json", ".gitattributes"}
     assert all(files[name] == text.encode() for name, text in theirs.items())
-    assert "README.md was edited on the Hub" in caplog.text
+    assert "was edited on the Hub, so it stays" in caplog.text
+
+
+def test_a_card_that_was_edited_on_the_hub_is_not_replaced(hub, tmp_path):
+    documents(tmp_path)
+    publish(tmp_path, repo=REPO, version="1.0.0")
+    head = hub.add(REPO, {"README.md": "Edited."})
+    sentences(tmp_path)
+    with pytest.raises(RelcfError, match=r"README\.md was edited on the Hub.*card\.md"):
+        publish(tmp_path, repo=REPO, version="2.0.0")
+    assert hub.repo(REPO).head == head
+    HfApi().delete_file("README.md", REPO, repo_type="dataset")
+    assert publish(tmp_path, repo=REPO, version="2.0.0").files["README.md"] == "add"
 
 
 @pytest.mark.parametrize("name", ["README.md", "manifest.json", "release.json"])

@@ -1,5 +1,6 @@
 """What is refused, with one message and the Hub as it was."""
 
+import hashlib
 import json
 import logging
 
@@ -184,3 +185,31 @@ def test_the_command_prints_the_result_or_one_message(hub, tmp_path, capsys, mon
 
     assert (refused.out, refused.err.count("\n")) == ("", 1)
     assert capsys.readouterr().out.startswith(f"Published {REPO} v1.0.0 (public).")
+
+
+@pytest.mark.parametrize("details", [{"unanswered_requests": 2}, {"judge": {"unanswered_requests": 2}}])
+def test_a_build_whose_requests_went_unanswered(hub, tmp_path, details):
+    manifest = documents(tmp_path).manifest.model_copy(update={"details": details})
+    (tmp_path / "manifest.json").write_text(manifest.to_json(), encoding="utf-8")
+
+    with pytest.raises(RelcfError, match="unfinished: 2 of its requests"):
+        publish(tmp_path, repo=REPO, version="1.0.0")
+    assert hub.steps == []
+
+
+@pytest.mark.parametrize(
+    "reject",
+    [
+        {"reason": "no-reply", "detail": 'HTTP 429: {"error": "org-4bC9"}', "reply": ""},
+        {"reason": "refusal", "detail": "", "reply": '{"error": "content_filter for org-4bC9"}'},
+    ],
+)
+def test_stored_rejects_that_quote_a_server(hub, tmp_path, reject):
+    manifest = sentences(tmp_path).manifest.model_dump()
+    (tmp_path / manifest["rejects"]).write_bytes(line := json.dumps(reject).encode())
+    manifest["files"][manifest["rejects"]]["sha256"] = hashlib.sha256(line).hexdigest()
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest), encoding="utf-8")
+
+    with pytest.raises(RelcfError, match="quotes a server's error message"):
+        publish(tmp_path, repo=REPO, version="1.0.0", allow_unanswered=True)
+    assert hub.steps == []

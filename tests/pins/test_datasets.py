@@ -95,7 +95,7 @@ def test_an_old_folder_takes_a_build_of_other_data(old):
 @pytest.mark.parametrize("name", ["pspc", "pspc-semeval", "cf-cot"])
 def test_an_old_recipe_and_reply_cache_give_the_same_rows_without_a_request(name, old, server, tmp_path):
     """The first has a schema of its own, and the others have the built-in one."""
-    options = {"base_url": server.url, "cache_dir": old / "cache"}
+    options = {"base_url": server.url, "cache_dir": old / "cache", "revised_prompt": False}
     assert relcf.estimate(old / name, **options).usage.requests == 0
     relcf.build(old / name, **options)
     assert not server.calls
@@ -137,7 +137,7 @@ def test_an_old_review_sheet_still_decides(old, server, tmp_path):
     """It accepts one row, rejects one and corrects one."""
     sheet = old / "309b56f" / "sheets" / "review.csv"
     written = sheet.read_bytes()
-    relcf.build(old / "cf-cot", base_url=server.url, cache_dir=old / "cache", review=sheet)
+    relcf.build(old / "cf-cot", base_url=server.url, cache_dir=old / "cache", revised_prompt=False, review=sheet)
     rows = loaded_rows(old / "cf-cot", "cf-only", tmp_path)["train"]
     assert_holds(rows, stored_rows(LATER / "reviewed")["cf-only", "train"])
     assert len(rows) == len(stored_rows(FIXTURES / "cf-cot")["cf-only", "train"]) - 1

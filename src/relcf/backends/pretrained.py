@@ -22,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _BATCH = 16
+_MODEL_FILES = (".safetensors", ".json", ".txt", ".jinja")
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,23 @@ def public_name(model: str) -> str:
 
 def identify(model: str) -> ModelId:
     """Identify a local folder, or a Hub model that has been downloaded."""
+    return _identities(model)[0]
+
+
+def _identities(model: str) -> tuple[ModelId, ModelId]:
+    """Return the model's identity with its chat templates, and without them."""
     from huggingface_hub import try_to_load_from_cache
 
-    if Path(model).is_dir():
-        files = sorted(path for path in Path(model).rglob("*") if path.suffix in (".safetensors", ".json", ".txt"))
-        digest = hashlib.sha256("".join(map(file_sha256, files)).encode())
+    if not Path(model).is_dir():
+        config = try_to_load_from_cache(model, "config.json")
+        return (ModelId(model, Path(config).parent.name if isinstance(config, str) else None),) * 2
+    hashes = {path: file_sha256(path) for path in sorted(Path(model).rglob("*")) if path.suffix in _MODEL_FILES}
+
+    def named(files: Iterable[Path]) -> ModelId:
+        digest = hashlib.sha256("".join(hashes[path] for path in files).encode())
         return ModelId(public_name(model), f"sha256:{digest.hexdigest()}")
-    config = try_to_load_from_cache(model, "config.json")
-    return ModelId(model, Path(config).parent.name if isinstance(config, str) else None)
+
+    return named(hashes), named(path for path in hashes if path.suffix != ".jinja")
 
 
 @contextmanager
@@ -92,7 +102,8 @@ def quietly(*, keep_warnings: bool = False) -> Iterator[None]:
 class Pretrained:
     """A model whose weights are read at first use, so a build that is all in the cache never reads them.
 
-    `kind` is the `transformers` auto class, and `option` is how a user chooses another model.
+    `kind` is the `transformers` auto class, and `option` is how a user chooses another model. `weights_id` keys what
+    does not depend on the chat template.
     """
 
     prefers_bfloat16 = False
@@ -103,7 +114,7 @@ class Pretrained:
         self._name, self._kind, self._option, self._full_precision = name, kind, option, full_precision
         with loading(name, option):
             self.config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-        self.id = identify(name)
+        self.id, self.weights_id = _identities(name)
 
     @property
     def parameters(self) -> int:

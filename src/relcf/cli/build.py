@@ -44,7 +44,7 @@ def build(
     limit: Annotated[int | None, Option(metavar="N", help="Take the first N rows of each split.")] = None,
     cache_dir: Annotated[Path | None, Option(help="Where embeddings and replies are kept.")] = None,
     preset: Annotated[
-        str | None, Option(help="COVERED: default, paper (as printed) or published (the authors' script).")
+        str | None, Option(help="default, or paper (as printed). COVERED also has published (the authors' script).")
     ] = None,
     variants: Annotated[int | None, Option(help="Counterfactuals for each training row.")] = None,
     encoder: Annotated[str | None, Option(help="COVERED: a sentence-transformers model.")] = None,
@@ -63,12 +63,15 @@ def build(
     ] = None,
     model: Annotated[str | None, Option(help="PSPC, or a judge: the model.")] = None,
     base_url: Annotated[str | None, Option(help="PSPC, or the llm judge: an OpenAI-compatible server.")] = None,
+    api_key_env: Annotated[
+        str | None, Option(metavar="NAME", help="LLM: the environment variable that holds that server's key.")
+    ] = None,
     relations: Annotated[str | None, Option(help="PSPC: a relation schema's name or file.")] = None,
     fraction: Annotated[float | None, Option(help="PSPC: the share of train to use.")] = None,
     paired_test: Annotated[int | None, Option(metavar="N", help="PSPC: add test_cf, from N test rows.")] = None,
     to_negative: Annotated[float | None, Option(metavar="SHARE", help="PSPC: take this share's relation away.")] = None,
     from_negative: Annotated[float | None, Option(metavar="SHARE", help="PSPC: give negative rows a relation.")] = None,
-    revised_prompt: Annotated[bool | None, Option(help="PSPC: show direction and split terms, check sense.")] = None,
+    revised_prompt: Annotated[bool | None, Option(help="PSPC: off gives the paper's prompt.")] = None,
     review: Annotated[Path | None, Option(metavar="FILE", help="PSPC: a CSV sheet to write, then to honour.")] = None,
     batch: Annotated[bool | None, Option("--batch", help="LLM: use the Batch API.")] = None,
     batch_tokens: Annotated[int | None, Option(metavar="N", help="LLM: the most input tokens in one batch.")] = None,
@@ -79,7 +82,7 @@ def build(
     retry_unusable: Annotated[
         bool | None, Option("--retry-unusable", help="LLM: ask again for refused, cut or unreadable replies.")
     ] = None,
-    budget: Annotated[float | None, Option(metavar="USD", help="LLM: stop when this much is spent.")] = None,
+    budget: Annotated[float | None, Option(metavar="USD", help="LLM: the most that this run may spend.")] = None,
     input_price: Annotated[float | None, Option(metavar="USD", help="LLM: for a million input tokens.")] = None,
     output_price: Annotated[float | None, Option(metavar="USD", help="LLM: for a million output tokens.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="LLM: print the cost, and call nothing.")] = False,

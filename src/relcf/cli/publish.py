@@ -17,6 +17,19 @@ def publish(
         bool, typer.Option("--dry-run", help="Check, and list what would change; send nothing.")
     ] = False,
     license: Annotated[str | None, typer.Option(metavar="ID", help="The licence, such as mit or cc-by-4.0.")] = None,
+    allow_unanswered: Annotated[
+        bool, typer.Option("--allow-unanswered", help="Publish a build in which some LLM requests got no reply.")
+    ] = False,
 ) -> None:
     """Publish a dataset, a model or the metric on the Hugging Face Hub, as one commit and one tag."""
-    print(relcf.publish(folder, repo=repo, version=version, private=private, dry_run=dry_run, license=license))
+    print(
+        relcf.publish(
+            folder,
+            repo=repo,
+            version=version,
+            private=private,
+            dry_run=dry_run,
+            license=license,
+            allow_unanswered=allow_unanswered,
+        )
+    )

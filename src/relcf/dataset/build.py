@@ -70,11 +70,6 @@ def build(
 
         def finish() -> BuildResult:
             with held:
-                if "review" not in manifest.details and (last := current_manifest(folder)) and "review" in last.details:
-                    logger.warning(
-                        f"The last build of {folder} was reviewed, and this one is not, so rejected rows are back. "
-                        "To honour the review, build again with --review."
-                    )
                 return install(stage, manifest, prose)
 
         with job.run(lambda name, content: write_whole(stage / name, content)) as manifest:
@@ -122,6 +117,9 @@ class Job:
         source, corpora = read_source(recipe)
         recipe = replace(recipe, source=source)
         method, set_by_file = recipe.configured_method("sentences" if _sentences(corpora) else "documents")
+        last = current_manifest(folder) if folder else None
+        whole = {split: corpus.records for split, corpus in corpora.items()}
+        method = method.for_build(whole, folder, last.details if last else {})
         splits = method.select({split: corpus.records[: recipe.limit] for split, corpus in corpora.items()})
         return cls(recipe, method, set_by_file, corpora, splits)
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from relcf._support.drafts import write_draft
+from relcf._support.drafts import is_edited, write_draft
 from relcf._support.files import write_whole
 from relcf.dataset.card import read_prose, render_card
 from relcf.dataset.example import example
 from relcf.dataset.manifest import CARD, File, Manifest
 from relcf.dataset.release import DataFiles, Release
-from relcf.dataset.staging import staging, swap_in
-from relcf.errors import get_logger
+from relcf.dataset.staging import current_manifest, staging, swap_in
+from relcf.errors import RelcfError, get_logger
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
@@ -111,10 +111,22 @@ class Result:
         """Write the folder that `relcf build` would: the same data files, a manifest and a card."""
         prose = read_prose(Path(folder))
         with staging(Path(folder), self._inputs) as stage:
+            self._require_edits_used(Path(folder))
             save_drafts(Path(folder), self._drafts)
             for name, content in self._data.files.items():
                 write_whole(stage / name, content)
             return install(stage, self._data.manifest, prose)
+
+    def _require_edits_used(self, folder: Path) -> None:
+        """A result was made without sight of the folder, and must not undo what a person did there."""
+        edited = [name for name in self._drafts if is_edited(folder / name)]
+        if (last := current_manifest(folder)) and "review" in last.details.keys() - self.manifest.details.keys():
+            edited.append("review")
+        if edited:
+            raise RelcfError(
+                f"These rows were made without the {edited[0]} of {folder}, so they were not saved there. "
+                "Use relcf.build on that folder, or save them in another."
+            )
 
     def __repr__(self) -> str:
         return f"Result(method={self._data.manifest.recipe['method']!r}, kept={self.kept}, rejects={len(self.rejects)})"
@@ -139,8 +151,6 @@ def save_drafts(folder: Path, drafts: Mapping[str, str]) -> None:
     for name, text in drafts.items():
         if write_draft(folder / name, text):
             logger.info(f"Wrote {folder / name}. Read it: once you edit it, builds of this folder use your version.")
-        else:
-            logger.warning(f"{folder / name} has been edited, so it is kept, but this build does not use it.")
 
 
 def install(stage: Path, manifest: Manifest, prose: str) -> BuildResult:

@@ -21,7 +21,7 @@ _LICENSED = {
 }
 
 
-def dataset_bundle(folder: Path, target: Target, scratch: Path) -> Bundle:
+def dataset_bundle(folder: Path, target: Target, scratch: Path, *, allow_unanswered: bool) -> Bundle:
     built = Release.open(folder)
     if built.manifest.sample:
         raise RelcfError(
@@ -29,6 +29,12 @@ def dataset_bundle(folder: Path, target: Target, scratch: Path) -> Bundle:
             "Build it from a real corpus, with --train or --from-hub."
         )
     copy = _checked_copy(built, scratch / "dataset")
+    _require_no_server_words(copy, folder)
+    if not allow_unanswered and (unanswered := _unanswered(copy.manifest)):
+        raise RelcfError(
+            f"{folder} is unfinished: {unanswered:,} of its requests to the model got no reply. Build it again, which "
+            "asks only for those. If they can never be answered, give `relcf publish` --allow-unanswered."
+        )
     source = copy.manifest.recipe["source"]
     license = target.license_for(f"the source corpus of {folder}", source.get("license"), _licensed_corpus(copy))
     _require_loads(copy, folder, scratch / "loaded")
@@ -67,6 +73,23 @@ def _checked_copy(built: Release, folder: Path) -> Release:
             "Build it again. Your own prose for the card goes in card.md."
         )
     return copy
+
+
+def _unanswered(manifest: Manifest) -> int:
+    rows = sum(counts.rejected.get("no-reply", 0) for counts in manifest.counts.values())
+    details = manifest.details
+    return details.get("unanswered_requests", rows) + details.get("judge", {}).get("unanswered_requests", 0)
+
+
+def _require_no_server_words(release: Release, folder: Path) -> None:
+    """Builds store none, but a stored dataset may hold them."""
+    for reject in release.rejects():
+        refusal = reject["reason"] == "refusal" and reject["reply"].startswith(("{", "["))
+        if refusal or re.match(r"HTTP \d+: |the reply ended in an error: ", reject["detail"]):
+            raise RelcfError(
+                f"{folder / release.manifest.rejects} quotes a server's error message, which may name your account. "
+                "Build it again, which leaves such messages out."
+            )
 
 
 def _licensed_corpus(release: Release) -> str | None:

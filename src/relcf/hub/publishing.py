@@ -82,6 +82,7 @@ def publish(
     private: bool = False,
     dry_run: bool = False,
     license: str | None = None,
+    allow_unanswered: bool = False,
 ) -> Publication:
     """Publish a built dataset, a training run's model or the metric as the tag `v<version>` of `repo`.
 
@@ -94,6 +95,7 @@ def publish(
     A version never moves: the same content again changes nothing, and other content is refused. After any failure,
     the same call finishes the job. `license` states the terms of the release, in place of the recipe's. A `dry_run`
     makes the same checks and only reads from the Hub. The token and the server are those of `huggingface_hub`.
+    A dataset whose build left requests to a language model without a reply needs `allow_unanswered`.
     """
     target = Target.parse(repo, version, private, license)
     if not dry_run:
@@ -101,7 +103,7 @@ def publish(
     elif not has_token():
         logger.warning("There is no Hugging Face token, so a private repository looks as if it did not exist.")
     with TemporaryDirectory(prefix="relcf-publish-") as scratch:
-        bundle = _open_bundle(Path(folder), target, Path(scratch))
+        bundle = _open_bundle(Path(folder), target, Path(scratch), allow_unanswered=allow_unanswered)
         remote = Repository(repo, bundle.kind, Path(scratch) / "hub")
         remote.read()
         if remote.head is None and not dry_run:
@@ -124,12 +126,12 @@ def check_target(repo: str, version: str) -> None:
         raise RelcfError(f"Publishing needs a Hugging Face token, and there is none. {LOG_IN}")
 
 
-def _open_bundle(folder: Path, target: Target, scratch: Path) -> Bundle:
+def _open_bundle(folder: Path, target: Target, scratch: Path, *, allow_unanswered: bool) -> Bundle:
     """Check and load what `folder` holds. Nothing is written outside `scratch`, and the Hub is not called."""
     if not folder.is_dir():
         raise RelcfError(f"{folder} is not a folder. Give a built dataset, a training run, or the metric's folder.")
     if (folder / MANIFEST).exists():
-        return dataset_bundle(folder, target, scratch)
+        return dataset_bundle(folder, target, scratch, allow_unanswered=allow_unanswered)
     if (folder / "metrics.json").exists():
         from relcf.hub.model import model_bundle  # It imports torch.
 

@@ -87,8 +87,11 @@ class Repository:
                 continue
             changes[name] = "replace" if present else "add"
             if present and name in written and present != written[name]:
-                logger.warning(f"{name} was edited on the Hub. It is replaced, and the edit stays in the history.")
-            elif present and name not in written and not (name == CARD and _BLANK_CARD.fullmatch(head.download(name))):
+                raise RelcfError(
+                    f"{name} was edited on the Hub, and this release would replace it. Take what you want to keep (a "
+                    f"card's prose goes in card.md), delete the file from {self.name}, and run the command again."
+                )
+            if present and name not in written and not (name == CARD and _BLANK_CARD.fullmatch(head.download(name))):
                 raise RelcfError(
                     f"{self.name} has a {name} that relcf did not write, and this release would replace it. "
                     "Publish to another repository, or rename or delete that file on the Hub first."

@@ -57,8 +57,8 @@ def test_the_users_own_limit_is_never_raised(server, cache):
 @pytest.mark.parametrize("batch", [False, True], ids=["chat", "batch"])
 @pytest.mark.parametrize(
     ("text", "tokens"),
-    [("a fine word " * 1000, 3000), ("很长的文本" * 3000, 9000), ("extraordinary " * 1500, 3000)],
-    ids=["english", "chinese", "long-words"],
+    [("a fine word " * 1000, 3000), ("很长的文本" * 3000, 9000)],
+    ids=["english", "chinese"],
 )
 def test_a_prompt_that_the_server_cut_is_a_failure_and_is_not_stored(server, cache, batch, text, tokens):
     for context, outcome in ((2048, "error"), (16_384, "complete")):
@@ -69,6 +69,13 @@ def test_a_prompt_that_the_server_cut_is_a_failure_and_is_not_stored(server, cac
         assert (long.outcome, short.outcome) == (outcome, "complete")
         assert ("cut the prompt to 2,048 tokens" in long.text) == (outcome == "error")
     assert len(server.asked) == 3
+
+
+@pytest.mark.parametrize(("context", "outcome"), [(2048, "error"), (4096, "complete")])
+def test_a_count_at_a_usual_context_size_is_put_to_the_test(server, cache, context, outcome):
+    """The prompt has 1,024 words, and so may or may not have 2,048 tokens."""
+    server.script = lambda body: completion("ok", tokens=(min(2 * len(last_message(body).split()), context), 1))
+    assert ask_server(server, cache, ["word " * 1024])[0].outcome == outcome
 
 
 def test_a_cached_part_that_the_count_leaves_out_was_still_read(server, cache):

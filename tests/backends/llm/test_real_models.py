@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, LlamaConfig, LlamaForCausalLM
 
 from relcf.backends.llm import chat_model
 from relcf.backends.llm.likelihood import Likelihood
@@ -69,6 +69,23 @@ def test_the_prefix_tree_gives_the_scores_of_plain_forward_passes(pretrained, ca
             table = pretrained.model(tokens[None]).logits[0, :-1].log_softmax(dim=-1)
         plain = table.gather(1, tokens[1:, None])[len(opening) - 1 :, 0]
         assert scores == pytest.approx([plain[: len(first)].sum().item(), plain[len(first) :].sum().item()], abs=0.01)
+
+
+def test_another_chat_template_does_not_get_this_ones_replies(pretrained, cache, tmp_path):
+    folder = tmp_path / "tiny"
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    LlamaForCausalLM(LlamaConfig(vocab_size=len(pretrained.tokenizer), **sizes)).save_pretrained(folder)
+    pretrained.tokenizer.save_pretrained(folder)
+
+    def unanswered():
+        model = chat_model(ModelSettings(model=str(folder), max_tokens=1), cache)
+        count = len(model.unanswered([request("a")]))
+        model.ask([request("a")], "Asking")
+        return count
+
+    assert [unanswered(), unanswered()] == [1, 0]
+    (folder / "chat_template.jinja").write_text("Be brief. {{ messages[0].content }}")
+    assert [unanswered(), unanswered()] == [1, 0]
 
 
 def test_a_local_model_answers_and_says_when_it_was_cut_off(pretrained, cache):

@@ -65,6 +65,7 @@ def test_an_answer_that_resembles_reasoning_is_left_alone(answer):
         ('[{"a": "b"}, {"a": "c', None),
         ('[["a", "b", "c"], [', None),
         ('{"a": "he said "no" twice"}', None),
+        ('[{“a”: “b”}, {"a": "c"}]', None),
         ('{"a": "b", "a": "c"}', None),
         ('{"a": "\\ud800"}', None),
         pytest.param("[" * 5000, None, id="deep"),

@@ -47,7 +47,7 @@ def test_replies_stored_without_an_address_belong_to_one_server(server, cache, c
     with ScriptedServer() as other:
         assert texts(ask_server(other, cache, ["a", "b"])) == ["A", "B"]
     assert texts(ask_server(server, cache, ["a", "b"])) == ["paid for"] * 2
-    assert not server.calls and caplog.text.count("name no server") == 1
+    assert not server.calls and caplog.text.count("name no source") == 1
 
 
 def test_a_repeat_is_asked_anew_and_a_cache_in_memory_leaves_no_file(server, tmp_path, monkeypatch):

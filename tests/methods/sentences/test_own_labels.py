@@ -10,6 +10,7 @@ import relcf
 from relcf import formats
 from relcf.cli import app
 from relcf.dataset.release import Release
+from relcf.methods.sentences.baselines.method import RandomPhrase
 from relcf.methods.sentences.derive import derive_schema
 from relcf.methods.sentences.method import labels_of
 from relcf.methods.sentences.pspc.method import Pspc
@@ -136,9 +137,13 @@ def test_one_command_gives_rows_with_a_server(call, server, tmp_path):
     assert 'is acquired. causal_term: "acquired", new_relation: "competitor_of"' in instructions
 
 
-def test_the_written_schema_is_derived_anew_until_it_is_edited_and_then_used(tmp_path, caplog):
+def test_the_written_schema_is_derived_anew_until_it_is_edited_and_then_used(tmp_path):
     path, options = tmp_path / "relations.toml", {"train": OWN, "method": "random-phrase"}
-    relcf.build(tmp_path, limit=7, **options)
+    relcf.build(
+        tmp_path,
+        train=[{"sentence": "<e1>A</e1> ate <e2>B</e2>.", "relation": name} for name in ("sold_to", "owned_by")],
+        method="random-phrase",
+    )
     assert "founded_by" not in path.read_text()
     relcf.build(tmp_path, **options)
     first = made(tmp_path)
@@ -152,18 +157,27 @@ def test_the_written_schema_is_derived_anew_until_it_is_edited_and_then_used(tmp
     path.write_text(edited := reworded(path.read_text()))
     relcf.build(tmp_path, **options)
     assert set(map(reworded, first)) == set(made(tmp_path)) != set(first)
-    Pspc(
-        model=lambda _: (
-            '{"causal_term": "acquired", "new_relation": "supplier_of", "new_sentence": '
-            '"<e1>Norlight</e1> serves <e2>Quay Works</e2> for $40 million in March."}'
-        ),
-        verify=False,
-    ).generate(OWN).save(tmp_path)
-    assert path.read_text() == edited and "this build does not use it" in caplog.text
+    relcf.build(tmp_path, train=OWN, method=RandomPhrase())
+    assert set(map(reworded, first)) == set(made(tmp_path))
+    with pytest.raises(relcf.RelcfError, match=r"without the relations\.toml"):
+        RandomPhrase().generate(OWN).save(tmp_path)
+    assert path.read_text() == edited
 
 
-def test_types_that_the_schema_lacks_are_named_and_filter_nothing(caplog):
-    job = Pspc().plan({"train": formats.read(CASES / "unknown-types.csv").records})
-    assert len(job.tasks) == 3 and "lacks the entity types GPE, ORG, PER," in caplog.text
-    assert "forbid the row's own label, such as per:cities_of_residence" in caplog.text
-    assert len(job.schema.options(list(job.tasks.values())[1])) == len(job.schema.labels)
+@pytest.mark.parametrize("part", [{"limit": 7}, {"fraction": 0.3}])
+def test_a_trial_build_has_the_whole_corpus_schema_and_pays_for_its_rows_once(server, tmp_path, part):
+    def script(body):
+        sentence = json.loads(re.search(r"Sentence: (.*)", last_message(body))[1])
+        answer = {"causal_term": "", "new_relation": "competitor_of", "new_sentence": sentence}
+        return completion(json.dumps(answer))
+
+    server.script, schemas = script, []
+    options = {"train": OWN, "model": "served", "base_url": server.url, "second_try": False, "cache_dir": tmp_path}
+    whole = relcf.estimate(tmp_path / "cf", verify=False, **options).usage.requests
+    with pytest.raises(relcf.RelcfError, match="text-unchanged"):
+        relcf.build(tmp_path / "cf", **part | options)
+    assert 0 < len(server.asked) == whole - relcf.estimate(tmp_path / "cf", verify=False, **options).usage.requests
+    for chosen in (part, {}):
+        relcf.build(tmp_path / "cf", train=OWN, method="random-phrase", **chosen)
+        schemas.append((tmp_path / "cf" / "relations.toml").read_text())
+    assert schemas[0] == schemas[1]

@@ -6,6 +6,7 @@ import pytest
 import relcf
 from relcf.cli import app
 from relcf.dataset.release import Release
+from relcf.methods.sentences.baselines.method import RandomPhrase
 from tests.methods.sentences.baselines.conftest import CONTENT
 
 ORIGIN = "Entity-Origin(e1,e2)"
@@ -62,6 +63,7 @@ def test_a_decision_never_passes_to_a_row_that_reads_otherwise(tmp_path, caplog)
     ("change", "message"),
     [
         ({"row": "v2-0"}, "version"),
+        ({"row": "1", "decision": "reject"}, "`row` was changed"),
         ({"decision": "maybe"}, "the decision is 'maybe'"),
         ({"decision": "correct"}, "has no correction"),
         ({"decision": "reject", "corrected_relation": ORIGIN}, "is rejected, and has a correction"),
@@ -79,12 +81,38 @@ def test_a_mistake_in_the_sheet_is_named_with_its_row(tmp_path, change, message)
         build(tmp_path)
 
 
-def test_a_decision_outlives_a_new_row_above_it_and_its_loss_is_not_silent(tmp_path, caplog):
+def test_a_decision_outlives_a_new_row_above_it(tmp_path):
     build(tmp_path, ROWS[1:])
     fill(tmp_path, {"decision": "reject"})
     assert build(tmp_path).rejected["train"] == {"rejected-in-review": 1}
-    relcf.build(tmp_path / "cf", train=ROWS, method="random-phrase")
-    assert "was reviewed" in caplog.text
+
+
+@pytest.mark.parametrize("method", ["random-phrase", RandomPhrase()], ids=["name", "object"])
+def test_a_rejected_row_never_comes_back_by_itself(tmp_path, method):
+    build(tmp_path / "first")
+    fill(tmp_path / "first", {"decision": "reject"})
+    root = (tmp_path / "first").rename(tmp_path / "moved")
+    for _ in range(2):
+        assert relcf.build(root / "cf", train=ROWS, method=method).rejected["train"] == {"rejected-in-review": 1}
+    with pytest.raises(relcf.RelcfError, match="without the review"):
+        RandomPhrase().generate(ROWS).save(root / "cf")
+    (root / "sheet.csv").unlink()
+    with pytest.raises(relcf.RelcfError, match="its sheet cannot be found"):
+        relcf.build(root / "cf", train=ROWS, method=method)
+    assert build(root).kept == {"train": 4}
+
+
+def test_a_sheet_in_which_nobody_decided_may_be_deleted(tmp_path):
+    build(tmp_path)
+    (tmp_path / "sheet.csv").unlink()
+    assert relcf.build(tmp_path / "cf", train=ROWS, method="random-phrase").kept == {"train": 4}
+
+
+def test_a_correction_counts_under_a_retyped_heading(tmp_path):
+    build(tmp_path)
+    sheet = fill(tmp_path, {"corrected_relation": ORIGIN})
+    (tmp_path / "sheet.csv").write_bytes(sheet.replace(b"corrected_relation", b"Corrected Relation"))
+    assert Release.open(build(tmp_path).folder).manifest.details["review"]["train"]["corrected"] == 1
 
 
 def test_a_change_in_place_is_seen_in_any_script(tmp_path):

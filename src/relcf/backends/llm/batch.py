@@ -12,10 +12,10 @@ import openai
 import tenacity
 from openai.types import Batch
 
-from relcf.backends.llm.cache import ReplyCache, request_key
+from relcf.backends.llm.cache import ReplyCache, batch_note, request_key
 from relcf.backends.llm.chat import Deliver, Reply, Request, redacted
 from relcf.backends.llm.responses import UNBILLED, Response, read_response
-from relcf.backends.llm.server import ServerModel, batch_note
+from relcf.backends.llm.server import ServerModel
 from relcf.backends.llm.settings import ModelSettings
 from relcf.errors import RelcfError, get_logger
 

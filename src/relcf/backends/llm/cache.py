@@ -26,6 +26,11 @@ def request_key(request: Any) -> str:
     return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
 
 
+def batch_note(key: str) -> str:
+    """Return the key under which a batch records the uploaded file that holds this request."""
+    return f"batch-file:{key}"
+
+
 class ReplyCache:
     """JSON values by key, in a file that is opened at first use.
 

@@ -5,10 +5,10 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from relcf._support.progress import progress_bar
-from relcf.backends.llm.cache import ReplyCache, request_key
+from relcf.backends.llm.cache import ReplyCache, batch_note, request_key
 from relcf.backends.llm.cost import Meter, Usage
 from relcf.backends.llm.settings import ModelSettings
 from relcf.backends.pretrained import ModelId, Pretrained
@@ -64,6 +64,13 @@ class Reply:
     outcome: Literal["complete", "truncated", "refused", "error"] = "complete"
 
 
+class Source(NamedTuple):
+    """What decides a reply besides the model's name or weights and the request: a server, or a chat template."""
+
+    identity: Any
+    shown: str
+
+
 Deliver = Callable[[str, Reply], None]
 # Whether the caller can read the text of a complete reply.
 Readable = Callable[[str], object]
@@ -80,6 +87,7 @@ class ChatModel(ABC):
 
     cached = True
     pretrained: Pretrained | None = None  # Only a model in this process has weights.
+    _source: Source | None = None
 
     def __init__(self, settings: ModelSettings, cache: ReplyCache) -> None:
         self._settings = settings
@@ -149,8 +157,21 @@ class ChatModel(ABC):
         return None if again and not (reply.outcome == "complete" and readable(reply.text)) else reply
 
     def _key(self, request: Request) -> str:
+        """Caches also hold replies whose keys name no source. Those belong to the first source that asks for one."""
         repeat = [request.repeat] if request.repeat else []
-        return request_key(["chat", asdict(self.id), self._options, request.messages, request.fields, *repeat])
+        model = asdict(self.pretrained.weights_id if self.pretrained else self.id)
+        key = request_key(["chat", model, self._options, request.messages, request.fields, *repeat])
+        if not (source := self._source):
+            return key
+
+        def adopt() -> str:
+            logger.warning(f"Stored replies of {self.id.name} name no source. They now count as from {source.shown}.")
+            return request_key(source.identity)
+
+        is_stored = self._cache.get(key) or self._cache.get(batch_note(key))
+        if is_stored and self._cache.remember(["source-of", model], adopt) == request_key(source.identity):
+            return key
+        return request_key([source.identity, key])
 
 
 class FunctionModel(ChatModel):

@@ -27,7 +27,7 @@ class Likelihood:
 
         Only the texts that the cache lacks reach the model, and each pass is stored as soon as it is done.
         """
-        model = astuple(self._pretrained.id)
+        model = astuple(self._pretrained.weights_id)
         keys = {text: request_key(["text-likelihood", model, preamble, text]) for text in texts}
         scores = {text: self._cache.get(key) for text, key in keys.items()}
         if missing := sorted((text for text, score in scores.items() if score is None), key="".join):

@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from relcf.backends.llm.cache import ReplyCache
-from relcf.backends.llm.chat import ChatModel, Deliver, Reply, Request
+from relcf.backends.llm.chat import ChatModel, Deliver, Reply, Request, Source
 from relcf.backends.llm.cost import Usage
 from relcf.backends.llm.likelihood import has_full_attention, read_prefix, shared_length
 from relcf.backends.llm.settings import DEFAULT_MODEL, ModelSettings
@@ -35,6 +35,8 @@ class LocalModel(ChatModel):
         super().__init__(settings, cache)
         self.pretrained = Pretrained(str(settings.model or DEFAULT_MODEL), AutoModelForCausalLM, option="--model")
         self.id = self.pretrained.id
+        if self.id != self.pretrained.weights_id:
+            self._source = Source(self.id.revision, "its present chat template")
 
     def _answer(self, requests: Mapping[str, Request], deliver: Deliver) -> None:
         tokenizer = self.pretrained.tokenizer

@@ -27,7 +27,7 @@ _WRAPPING = re.compile(
 )
 # What follows the bracket tells JSON from prose such as "Mercury [planet]" or "{name}".
 _JSON_START = re.compile(
-    r"""(?:\[\s*){0,8}(?:\{\s*(?:["'}]|\w+\s*:|/[/*]|\Z)|\[(?! \])\s*(?:["'\]]|/[/*]|\d+,\s*"|\Z))"""
+    r"""(?:\[\s*){0,8}(?:\{\s*(?:["'“}]|\w+\s*:|/[/*]|\Z)|\[(?! \])\s*(?:["'“\]]|/[/*]|\d+,\s*"|\Z))"""
 )
 # Numbers stay as they were written, because they are names here, such as years.
 _OPTIONS: dict[str, Any] = {"strict": False, "object_pairs_hook": unique_keys, "parse_float": str, "parse_int": str}

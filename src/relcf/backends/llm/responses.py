@@ -78,9 +78,8 @@ def _read_completion(completion: Any, request: Request) -> Response:
     if finish in _FAILED_FINISHES or choice.get("error"):
         complaint = redacted(json.dumps(choice.get("error") or completion.get("error") or finish))
         return Response(502, Reply("the reply ended in an error", "error"), usage, complaint)
-    if usage and _was_cut(request, usage.input_tokens):
-        cause = f"the server cut the prompt to {usage.input_tokens:,} tokens, so it needs a longer context"
-        return Response(413, Reply(cause, "error"), usage)
+    if usage and _SHORTEST_CONTEXT <= usage.input_tokens < _fewest_tokens(request):
+        return cut_prompt(usage)
     if refusal or finish == "content_filter":
         return Response(200, Reply(text, "refused"), usage)
     reply = Reply(text, "truncated" if finish in ("length", "model_length") else "complete")
@@ -99,12 +98,14 @@ def _usage(counts: Any) -> Usage | None:
     return replace(usage, input_tokens=usage.input_tokens + cached) if cached > usage.input_tokens else usage
 
 
-def _was_cut(request: Request, tokens_read: int) -> bool:
+def cut_prompt(usage: Usage) -> Response:
     """Ollama, for one, drops what its context cannot hold, and only its count of the prompt's tokens shows that."""
-    fewest = sum(len(_PIECE.findall(message["content"])) for message in request.messages)
-    # A smaller loss shows as a count that stops at a context's size, which is a multiple of 1,024.
-    at_a_limit = -tokens_read % 1024 <= 1 and tokens_read < 0.95 * request.usage().input_tokens
-    return tokens_read >= _SHORTEST_CONTEXT and (tokens_read < fewest or at_a_limit)
+    cause = f"the server cut the prompt to {usage.input_tokens:,} tokens, so it needs a longer context"
+    return Response(413, Reply(cause, "error"), usage)
+
+
+def _fewest_tokens(request: Request) -> int:
+    return sum(len(_PIECE.findall(message["content"])) for message in request.messages)
 
 
 def _ended_in_reasoning(reply: Reply, request: Request) -> bool:

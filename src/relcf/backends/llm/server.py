@@ -6,17 +6,18 @@ import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from dataclasses import replace
 from time import monotonic
 
 import openai
 import tenacity
 
-from relcf.backends.llm.cache import ReplyCache, request_key
-from relcf.backends.llm.chat import MOST_ERRORS_IN_A_ROW, ChatModel, Deliver, Reply, Request
+from relcf.backends.llm.cache import ReplyCache, batch_note
+from relcf.backends.llm.chat import MOST_ERRORS_IN_A_ROW, ChatModel, Deliver, Reply, Request, Source
 from relcf.backends.llm.completions import RequestBuilder
 from relcf.backends.llm.cost import Usage, is_retired
 from relcf.backends.llm.endpoint import Endpoint
-from relcf.backends.llm.responses import UNBILLED, Response, read_response
+from relcf.backends.llm.responses import UNBILLED, Response, cut_prompt, read_response
 from relcf.backends.llm.settings import ModelSettings
 from relcf.errors import RelcfError, get_logger
 
@@ -24,14 +25,10 @@ logger = get_logger(__name__)
 
 _FIRST_WAIT, _LONGEST_WAIT = 1.0, 60.0
 _NO_CONNECTION = 599
+_CONTEXT_STEP = 1024
 _BAD_KEY = re.compile(r"api.?key (is )?not valid|(invalid|incorrect).api.?key", re.I)
 _NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|billing_hard_limit|balance is too low", re.I)
 _NO_MODEL = re.compile(r"model_not_found|(unknown|invalid|not a valid) model|pinned to", re.I)
-
-
-def batch_note(key: str) -> str:
-    """Return the cache key under which a batch records the uploaded file that holds this request."""
-    return f"batch-file:{key}"
 
 
 class RateLimiter:
@@ -65,27 +62,13 @@ class ServerModel(ChatModel):
         super().__init__(settings, cache)
         self._endpoint = Endpoint(settings)
         self._builder = RequestBuilder(settings, azure=self._endpoint.address.is_azure)
+        # Two servers may give one name to different models.
+        self._source = Source(self._endpoint.address.identity, str(self._endpoint.address))
         self._limiter = RateLimiter(settings)
         self._stopping = threading.Event()
         self._prepared = False
         self._reached = False
         self._logged: set[str] = set()
-
-    def _key(self, request: Request) -> str:
-        """Two servers may give one name to different models, so the address is part of a reply's key.
-
-        Caches also hold replies and batches without an address. Those belong to the first server that asks for one.
-        """
-        unaddressed, address = super()._key(request), self._endpoint.address
-        stored = self._cache.get(unaddressed) or self._cache.get(batch_note(unaddressed))
-        if stored and self._cache.remember(["server-of", self.id.name], self._adopt) == request_key(address.identity):
-            return unaddressed
-        return request_key([address.identity, unaddressed])
-
-    def _adopt(self) -> str:
-        address = self._endpoint.address
-        logger.warning(f"The stored replies of {self.id.name} name no server. They now count as those of {address}.")
-        return request_key(address.identity)
 
     def _prepare(self) -> None:
         if self._prepared:
@@ -148,6 +131,10 @@ class ServerModel(ChatModel):
             response = retrying(self._attempt, client, key, request)
             if response.status == _NO_CONNECTION and not self._reached:
                 raise self._unreachable()
+            if response.status == 200 and (usage := response.usage) and -usage.input_tokens % _CONTEXT_STEP <= 1:
+                # The count may be the context's size, or chance. If it is the size, a longer prompt counts no more.
+                longer = retrying(self._attempt, client, key, _lengthened(request)).usage
+                response = cut_prompt(usage) if longer and longer.input_tokens <= usage.input_tokens else response
             deliver(key, response.reply)
         except CancelledError:
             return None
@@ -225,6 +212,11 @@ class ServerModel(ChatModel):
     def _unreachable(self) -> RelcfError:
         host = self._endpoint.address.host
         return RelcfError(f"Cannot reach {host}. Check --base-url and that the server is up. Replies so far are kept.")
+
+
+def _lengthened(request: Request) -> Request:
+    *earlier, last = request.messages
+    return replace(request, messages=(*earlier, {**last, "content": last["content"] + " ." * 8}))
 
 
 def _last_response(state: tenacity.RetryCallState) -> Response:

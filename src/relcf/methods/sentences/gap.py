@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from relcf.methods.sentences.edit import Failure
 from relcf.records import Sentence
@@ -29,6 +30,11 @@ CLAUSE_OPENERS = _words(
     "whether while whom whose why you"
 )
 
+_SUBJECTS = _words("i you he she it we they there")
+_CLAUSE_WORDS = "that|which|who|when|where|while|because|although|though|if|as|and|but"
+_CLAUSE_START = re.compile(rf"[,;:]|\b(?:{_CLAUSE_WORDS})\b")
+_CLAUSE_END = re.compile(rf"[,;:]|\b(?:{_CLAUSE_WORDS}|{'|'.join(sorted(_SUBJECTS))})\b")
+_ADJECTIVES = _words("full rich due responsible able similar typical common next")
 _PLURALS = {"is": "are", "was": "were", "has": "have"}
 _MOST_TERM_WORDS, _MOST_MODIFIERS = 8, 5
 _CLEAR_MARGIN = 5.0  # nats
@@ -90,12 +96,29 @@ class Gap:
             return 0 if AUXILIARIES & set(self.words[2:]) else -_CLEAR_MARGIN
         return _CLEAR_MARGIN if self.words[0].endswith("s") else 0
 
+    @property
+    def is_predicate(self) -> bool:
+        """Guess whether the term holds its clause's main verb. "stored in" may, unless another word there does."""
+        first, *rest = self.words
+        if self.before.endswith(",") or self.is_modifier or first in RELATIVES or (rest and first in _ADJECTIVES):
+            return False
+        is_finite = self.verb_odds > 0 or bool(AUXILIARIES & set(self.words))
+        if first not in PREPOSITIONS and (is_finite or self.words[-1] not in PREPOSITIONS):
+            return True
+        if first in PREPOSITIONS and len(rest) < 3 and not is_finite:
+            return False
+        earlier = re.findall(r"[\w']+", _CLAUSE_START.split(self.before.casefold())[-1])
+        later = re.findall(r"[\w']+", _CLAUSE_END.split(self.after.casefold())[0])
+        # An article that neither opens the clause nor follows a preposition follows a verb, as in "carries a bag".
+        has_object = any(b in ("a", "an", "the") and a not in PREPOSITIONS | DETERMINERS for a, b in pairwise(earlier))
+        has_verb = has_object or (AUXILIARIES | _SUBJECTS) & set(earlier)
+        return not (has_verb or (AUXILIARIES & set(later) and not is_finite))
+
     def guess_form(self) -> Form:
-        """Guess the form that a new term must take, from the old term's first word and the noun before it."""
-        first, after_comma = self.words[0], self.before.endswith(",")
-        is_predicate = not (after_comma or self.is_modifier or self.verb_odds < 0)
+        """Guess the form that a new term must take, from the old term and the words around it."""
+        first = self.words[0]
         looks_plural = bool(re.search(r"[^sui]s ?,?$", self.before)) and first not in SINGULAR_AUXILIARIES
-        relative = "" if is_predicate else "which" if after_comma else "that"
+        relative = "" if self.is_predicate else "which" if self.before.endswith(",") else "that"
         return Form(looks_plural or first in PLURAL_AUXILIARIES, relative)
 
 

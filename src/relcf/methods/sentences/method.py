@@ -3,7 +3,7 @@
 import random
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from relcf.methods.base import Method
 from relcf.methods.counterfactuals import SOURCE_SPLITS, Generated, Origin, Reject, SentenceCounterfactual, Sink, Splits
 from relcf.methods.sentences.derive import DERIVED, as_toml, derive_schema
 from relcf.methods.sentences.edit import Editor, Failure, Proposal, Tasks, check, check_paraphrase
-from relcf.methods.sentences.review import read_decisions, review
+from relcf.methods.sentences.review import last_sheet, read_decisions, remember_sheet, review
 from relcf.methods.sentences.schema import BUILT_IN_SCHEMAS, Schema, built_in_schema, schema_for
 from relcf.records import Sentence
 
@@ -89,11 +89,15 @@ class SentenceMethod(Method):
     paired_test: NonNegativeInt = 0
     """How many test rows are edited to make `test_cf`."""
     review: Path | None = None
-    """A CSV sheet in which a person accepts, rejects or corrects rows. The first build writes it."""
+    """A CSV sheet in which a person accepts, rejects or corrects rows. One build writes it, and later ones obey it."""
     editor: str = "openai-community/gpt2"
     """The small model that `pspc-editor`, `mice` and `autocad` fine-tune to write the new term."""
     editor_epochs: PositiveInt = 3
     """That model's epochs."""
+
+    # What `for_build` found: the whole corpus's schema, and the dataset's folder.
+    _schema: Schema | None = None
+    _folder: Path | None = None
 
     @abstractmethod
     def editor_for(self, job: EditJob) -> Editor: ...
@@ -102,6 +106,20 @@ class SentenceMethod(Method):
     def shares_work(self) -> bool:
         """Whether every process of `accelerate launch` edits a share of the sentences, and not only the main one."""
         return False
+
+    def for_build(self, corpus: Splits[Any], folder: Path | None, last: Mapping[str, Any]) -> Self:
+        edits: dict[str, Any] = {}
+        if folder and not self.relations and is_edited(folder / _SCHEMA_FILE):
+            logger.info(f"Using the relation schema {folder / _SCHEMA_FILE}.")
+            edits["relations"] = str(folder / _SCHEMA_FILE)
+        if folder and not self.review and "review" in last:
+            edits["review"] = last_sheet(folder, last["review"])
+        method = self.model_copy(update=edits)
+        # Not the rows of --limit or --fraction, or a larger build would have another prompt and pay for them again.
+        whole = select_rows(corpus, fraction=1, validation_rows=self.validation_rows, seed=self.seed)
+        method._schema = method.schema_of(whole)
+        method._folder = folder
+        return method
 
     def select(self, splits: Splits[Any]) -> Splits[Any]:
         return select_rows(splits, fraction=self.fraction, validation_rows=self.validation_rows, seed=self.seed)
@@ -118,6 +136,8 @@ class SentenceMethod(Method):
         return EditJob(*chosen, schema, splits.get("train", ()), ReplyCache(self.cache_dir))
 
     def schema_of(self, splits: Splits[Sentence]) -> Schema:
+        if self._schema:
+            return self._schema
         labels = labels_of(splits)
         if self.relations or not self.needs_schema or built_in_schema(labels):
             return schema_for(labels, self.relations)
@@ -132,6 +152,8 @@ class SentenceMethod(Method):
         schema = self.schema_of(splits)
         if self.review:
             generated = review(self.review, generated, splits, schema, self.keeps_label)
+            if self._folder:
+                remember_sheet(self._folder, self.review)
         if self.keeps_label:
             return generated
         kept = cast(Sequence[SentenceCounterfactual], generated.kept)
@@ -188,9 +210,6 @@ class SentenceMethod(Method):
         paths = {key: str(folder / name) for key, name in self._model_names().items() if (folder / name).is_dir()}
         if self.relations and self.relations.casefold() not in BUILT_IN_SCHEMAS:
             paths["relations"] = str(folder / self.relations)
-        elif not self.relations and is_edited(folder / _SCHEMA_FILE):
-            logger.info(f"Using the relation schema {folder / _SCHEMA_FILE}.")
-            paths["relations"] = str(folder / _SCHEMA_FILE)
         return super().resolved(folder).model_copy(update=paths)
 
     def public(self) -> dict[str, Any]:

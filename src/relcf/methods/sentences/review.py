@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from relcf._support.files import require_known_version
+from relcf._support.files import require_known_version, stored_json, write_whole
 from relcf.errors import RelcfError, get_logger, quoted, suggest
 from relcf.methods.counterfactuals import Generated, Reject, SentenceCounterfactual, Splits
 from relcf.methods.sentences.edit import Failure, Proposal, changed_terms, intact
@@ -21,6 +23,8 @@ logger = get_logger(__name__)
 
 # It opens each row's key, so that it stays with a row that is pasted into another sheet.
 FORMAT_VERSION = 1
+# Where a dataset's sheet is. This is no part of the dataset, whose manifest is published and holds no paths.
+_POINTER, _POINTER_VERSION = ".relcf-review.json", 1
 
 _SHOWN = ("row", "split", "original", "original_relation", "sentence", "relation", "roles")
 _FILLED = ("decision", "corrected_sentence", "corrected_relation")
@@ -41,7 +45,7 @@ def read_decisions(path: Path) -> dict[str, Decision]:
     if path.suffix.casefold() != ".csv":
         raise RelcfError(f"--review is {path}. The sheet is CSV, so give a name that ends in .csv.")
     decisions: dict[str, Decision] = {}
-    for number, cells in read_sheet(path, ("row", "decision")) if path.exists() else ():
+    for number, cells in read_sheet(path, ("row", "decision"), _SHOWN + _FILLED) if path.exists() else ():
         where, word = f"{path}: row {number}", cells["decision"].casefold()
         if version := re.match(r"v(\d+)-", cells["row"]):
             require_known_version(int(version[1]), FORMAT_VERSION, where=where)
@@ -52,10 +56,31 @@ def read_decisions(path: Path) -> dict[str, Decision]:
         if outcome == ("rejected" if has_correction else "corrected"):
             problem = "is rejected, and has a correction. Remove one" if has_correction else "has no correction. Add it"
             raise RelcfError(f"{where} {problem}.")
-        if cells["row"] in decisions or not cells["row"]:
-            raise RelcfError(f"{where}: its `row` is empty or stands twice. Keep each row once, as it was written.")
+        if cells["row"] in decisions or not re.fullmatch(r"v\d+-[\da-f]{16}", cells["row"]):
+            raise RelcfError(f"{where}: its `row` was changed or stands twice. Keep each row once, as it was written.")
         decisions[cells["row"]] = Decision(where, "corrected" if has_correction else outcome, cells)
     return decisions
+
+
+def remember_sheet(folder: Path, sheet: Path) -> None:
+    place = str(sheet.resolve())
+    with suppress(ValueError):  # On Windows, no relative path leads to another drive.
+        place = os.path.relpath(place, folder.resolve())
+    write_whole(folder / _POINTER, json.dumps({"format_version": _POINTER_VERSION, "sheet": Path(place).as_posix()}))
+
+
+def last_sheet(folder: Path, counts: Mapping[str, Mapping[str, int]]) -> Path | None:
+    """The sheet of the folder's last build, whose outcomes `counts` gives by split. Its decisions must not be lost."""
+    remedy = "Give its sheet with --review FILE. To start a review afresh, give a file that does not exist yet."
+    if (folder / _POINTER).exists():
+        with stored_json(folder / _POINTER, _POINTER_VERSION, remedy) as pointer:
+            sheet = (folder / pointer["sheet"]).resolve()
+        if sheet.is_file():
+            logger.info(f"Using the review in {sheet}, as the last build did.")
+            return sheet
+        if not any(outcome in count for count in counts.values() for outcome in _OUTCOMES.values()):
+            return None
+    raise RelcfError(f"The last build of {folder} had a review, and its sheet cannot be found. {remedy}")
 
 
 def review(path: Path, generated: Generated, splits: Splits[Sentence], schema: Schema, keeps_label: bool) -> Generated:

@@ -30,6 +30,6 @@ def write_sheet(path: Path, rows: Iterable[Sequence[str]]) -> None:
     write_whole(path, text.getvalue().encode("utf-8-sig"))  # Excel needs the mark to read UTF-8.
 
 
-def read_sheet(path: Path, columns: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+def read_sheet(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> list[tuple[int, dict[str, str]]]:
     """The numbered rows of a sheet that has these columns, in any order and with any usual delimiter."""
-    return read_columns(tables_in(path), columns)
+    return read_columns(tables_in(path), columns, dict.fromkeys(optional, ()))

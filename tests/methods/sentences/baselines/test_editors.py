@@ -1,5 +1,7 @@
 """The methods that give a sentence another relation without a large model's words."""
 
+import re
+
 import pytest
 import torch
 import transformers
@@ -9,6 +11,7 @@ from relcf.methods.sentences.baselines.contrastive import SalienceClassifier, _b
 from relcf.methods.sentences.pspc.infilling import make_lessons
 from relcf.methods.sentences.pspc.method import Pspc, PspcEditor
 from relcf.methods.sentences.schema import read_schema
+from relcf.methods.sentences.slots import find_slot
 from relcf.methods.sentences.small_editor import Blank, Lesson, SmallEditor
 from relcf.records import Sentence
 from tests.methods.sentences.baselines.conftest import CAUSE, COINS, CONTENT, run
@@ -121,6 +124,25 @@ def test_the_control_draws_a_relation_and_states_it_in_a_schema_phrase():
     assert all(each.sentence.relation != CONTENT for each in made) and all("to" in each.new_term for each in into)
     assert all(each.sentence.text == COINS.text.replace("were in", each.new_term) for each in made)
     assert run("random-phrase", [*ROWS, COINS]).kept[-1].sentence == made[0].sentence
+
+
+@pytest.mark.parametrize(
+    ("tagged", "wanted"),
+    [
+        ("He carried a <e1>bag</e1> full of <e2>coins</e2>.", "He carried a bag that consists of coins."),
+        ("Ann holds a <e1>bag</e1> filled with <e2>coins</e2>.", "Ann holds a bag that consists of coins."),
+        ("A <e1>bag</e1> filled with <e2>coins</e2> was lost.", "A bag that consists of coins was lost."),
+        ("They sell <e1>bags</e1> packed tightly with <e2>coins</e2>.", "They sell bags that consist of coins."),
+        ("The <e1>bag</e1> contained <e2>coins</e2>.", "The bag consists of coins."),
+        ("He said that the <e1>bag</e1> bulged with <e2>coins</e2>.", "He said that the bag consists of coins."),
+        ("The <e1>bags</e1> on the shelf bulged with <e2>coins</e2>.", "The bags consist of coins."),
+    ],
+)
+def test_the_control_leaves_one_main_verb_in_a_clause(tagged, wanted):
+    slot = find_slot(sentence := Sentence.from_tagged("1", tagged, "Content-Container(e2,e1)"))
+    assert re.sub("</?e[12]>", "", slot.fill(*slot.parts("consists of", slot.likeliest_form()))) == wanted
+    written = {run("random-phrase", [sentence], seed=seed).kept[0].new_term.split()[0] for seed in range(10)}
+    assert ("that" in written) == (" that consist" in wanted)
 
 
 def test_a_term_is_taught_only_in_its_own_direction():

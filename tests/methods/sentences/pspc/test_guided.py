@@ -6,9 +6,9 @@ from relcf.errors import RelcfError
 from relcf.methods.sentences.edit import CheckedEdit, Failure, Proposal
 from relcf.methods.sentences.gap import Form, find_gap
 from relcf.methods.sentences.pspc.method import Pspc
-from relcf.methods.sentences.pspc.slots import find_slot
 from relcf.methods.sentences.pspc.verifier import EntailmentVerifier
 from relcf.methods.sentences.schema import Schema, read_schema
+from relcf.methods.sentences.slots import find_slot
 from relcf.records import Sentence
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"

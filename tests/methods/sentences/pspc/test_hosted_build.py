@@ -14,6 +14,7 @@ from relcf.methods.sentences.pspc.method import Pspc
 from relcf.records import Sentence
 from tests.backends.llm.scripted_server import Response, completion, error, last_message
 from tests.backends.llm.test_endpoint import at_a_terminal
+from tests.hub.pointing import hub  # noqa: F401
 from tests.methods.sentences.pspc.shapes import SHAPES
 
 CONTENT, ORIGIN = "Content-Container(e1,e2)", "Entity-Origin(e2,e1)"
@@ -31,7 +32,7 @@ def obliging_model(body):
     sentence = json.loads(re.search(r"Sentence: (.*)", last_message(body))[1])
     shape = SHAPES[int(re.search(r"\d+", sentence)[0]) % len(SHAPES)]
     if is_verification(body):
-        return completion(shape({"evidence": "gave up", "relation": "origin-entity"}))
+        return completion(shape({"evidence": "gave up", "makes_sense": "yes", "relation": "origin-entity"}))
     answer = {"causal_term": "was in", "scenarios": "(1) It rests. (2) It is emptied.", "new_relation": "origin-entity"}
     return completion(shape(answer | {"new_sentence": sentence.replace("was in", "gave up")}))
 
@@ -77,7 +78,10 @@ def test_each_bad_reply_rejects_only_its_own_row(server, tmp_path):
     def script(body):
         day = int(re.search(r"day (\d+)", last_message(body))[1])
         if is_verification(body):
-            bad = {3: completion('{"relation": "entity-origin"}'), 4: completion("{", finish="length")}
+            bad = {
+                3: completion('{"makes_sense": "yes", "relation": "entity-origin"}'),
+                4: completion("{", finish="length"),
+            }
         else:
             bad = {0: completion(None, refusal="No."), 1: completion("Lorem ipsum"), 2: error(400, "bad")}
         return bad.get(day) or obliging_model(body)
@@ -95,7 +99,9 @@ def test_retrying_unusable_replies_buys_those_alone(server, tmp_path):
     def script(body):
         day = int(re.search(r"day (\d+)", last_message(body))[1])
         bad = (
-            {2: "", 3: '{"relation": "none"}'} if is_verification(body) else {0: "Lorem", 1: '{"new_relation": "none"}'}
+            {2: "", 3: '{"makes_sense": "no", "relation": "none"}'}
+            if is_verification(body)
+            else {0: "Lorem", 1: '{"new_relation": "none"}'}
         )
         return completion(bad[day]) if day in bad else obliging_model(body)
 
@@ -126,6 +132,37 @@ def test_the_verifier_is_told_nothing_of_the_intended_label(server, tmp_path):
     generated = run(server, tmp_path, {"train": train}, concurrency=1, second_try=False)
     assert Counter(map(is_verification, server.asked)) == {False: 2, True: 1}
     assert [made.sentence.relation for made in generated.kept] == [ORIGIN]
+
+
+@pytest.mark.parametrize(
+    ("options", "checks_sense", "requests"),
+    [({}, True, 3), ({"preset": "paper"}, False, 2), ({"preset": "paper", "second_try": True}, False, 3)],
+)
+def test_sense_is_checked_and_an_edit_tried_again_except_by_the_papers_method(
+    server, tmp_path, options, checks_sense, requests
+):
+    verdict = completion('{"makes_sense": "yes", "relation": "none"}')
+    server.script = lambda body: verdict if is_verification(body) else obliging_model(body)
+    run(server, tmp_path, rows(1), **options)
+    assert ("makes_sense" in server.asked[1]["messages"][0]["content"], len(server.asked)) == (checks_sense, requests)
+
+
+def test_a_build_with_unanswered_requests_is_not_published_and_holds_no_server_words(server, tmp_path, request):
+    busy = error(429, "Rate limit reached in organization org-4bC9 of Acme", Retry_After="0")
+    server.script = lambda body: busy if "day 1" in last_message(body) else obliging_model(body)
+    train = [{"sentence": tagged(n), "relation": CONTENT} for n in range(3)]
+    options = {"train": train, "model": "scripted", "base_url": server.url, "retries": 0, "cache_dir": tmp_path / "c"}
+    folder = relcf.build(tmp_path / "cf", license="mit", **options).folder
+    assert not [path for path in folder.rglob("*.*") if re.search(b"4bC9|Acme", path.read_bytes())]
+    server.script = obliging_model
+    finished = relcf.build(tmp_path / "again", license="mit", **options).folder
+
+    stand_in = request.getfixturevalue("hub")  # Only now, because it takes every connection.
+    with pytest.raises(RelcfError, match="unfinished: 1 of its requests"):
+        relcf.publish(folder, repo="ada/cf", version="1.0.0")
+    assert not stand_in.steps
+    assert relcf.publish(folder, repo="ada/cf", version="0.1.0", allow_unanswered=True).outcome == "published"
+    assert relcf.publish(finished, repo="ada/cf", version="1.0.0").outcome == "published"
 
 
 def test_without_a_verifier_the_card_says_so(server, tmp_path):

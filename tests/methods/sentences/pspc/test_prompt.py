@@ -20,7 +20,7 @@ def brief(schema, sentence):
 
 
 def messages(schema, sentence=SENTENCE, method=Pspc, revised=False, **options):
-    request = Prompts(schema, method(**options), revised=revised).editing(brief(schema, sentence))
+    request = Prompts(schema, method(revised_prompt=revised, **options)).editing(brief(schema, sentence))
     return [message["content"] for message in request.messages]
 
 
@@ -56,7 +56,7 @@ def test_the_revised_prompt_leads_a_small_model_away_from_the_given_relation(sem
     assert not any(phrase in system for scenario in semeval.scenarios for phrase in scenario.test_phrases)
     answer = json.loads(example)
     assert "(2) [content-container] " in answer["scenarios"] and answer["new_term"] in answer["new_sentence"]
-    offered = Prompts(semeval, Pspc(), revised=True).editing(brief(semeval, SENTENCE)).fields["new_relation"]
+    offered = Prompts(semeval, Pspc()).editing(brief(semeval, SENTENCE)).fields["new_relation"]
     assert "container-content" not in offered and "content-container" in offered
 
 
@@ -94,7 +94,6 @@ def test_entity_types_narrow_the_choices():
     )
     request = Prompts(read_schema("tacred"), Pspc()).editing(brief(read_schema("tacred"), sentence))
     assert request.fields["new_relation"] == (
-        "per:cities_of_residence",
         "per:city_of_birth",
         "per:city_of_death",
         "none",

@@ -8,9 +8,9 @@ from pydantic import Field
 from relcf.errors import RelcfError
 from relcf.methods.sentences.baselines.words import sentence_rng
 from relcf.methods.sentences.edit import Editor, Failure, Proposal, Proposals, Tasks
-from relcf.methods.sentences.gap import find_gap
 from relcf.methods.sentences.method import INDEPENDENT, MADE_UP, EditJob, SentenceMethod
 from relcf.methods.sentences.schema import Schema
+from relcf.methods.sentences.slots import find_slot
 from relcf.records import Sentence
 
 
@@ -105,18 +105,20 @@ class RandomPhrase(Baseline):
         return Editor(propose, notes=[note])
 
     def _edit(self, sentence: Sentence, schema: Schema, held_out: bool) -> Proposal | Failure:
-        if isinstance(gap := find_gap(sentence), Failure):
-            return gap
-        options = {}
+        if isinstance(slot := find_slot(sentence), Failure):
+            return slot
+        if slot.article:  # Only a model can tell whether "the tree roots" survives being taken apart.
+            return Failure("no-causal-term", "the entities form a compound or a possessive")
+        form, options = slot.likeliest_form(), {}
         for label in schema.options(sentence):
             scenarios = (label.relation, *label.relation.scenarios)
             phrases = {p for scenario in scenarios for p in label.phrases(scenario, sentence, held_out=held_out)}
-            if phrases and label.name != sentence.relation:
-                options[label.name] = sorted(phrases)
+            wordings = sorted(filter(None, {slot.parts(phrase, form) for phrase in phrases}))
+            if wordings and label.name != sentence.relation:
+                options[label.name] = wordings
         if not options:
             return Failure("no-scenario", f"the schema {schema.name!r} has no phrase for another relation")
         rng = sentence_rng(sentence, self.seed)
         relation = rng.choice(list(options))
-        wording = gap.guess_form()(rng.choice(options[relation]))
         reasoning = f"Drawn from {len(options)} relations and {len(options[relation])} phrases."
-        return Proposal(gap.fill(sentence, wording), relation, gap.term.strip(), reasoning)
+        return Proposal(slot.fill(*rng.choice(options[relation])), relation, slot.term, reasoning)

@@ -11,8 +11,8 @@ from relcf.methods.sentences.edit import Failure, Proposal, Proposals
 from relcf.methods.sentences.gap import Form
 from relcf.methods.sentences.method import shuffled
 from relcf.methods.sentences.pspc.rounds import Brief, Briefs
-from relcf.methods.sentences.pspc.slots import Slot, find_slot
 from relcf.methods.sentences.schema import Label, Scenario, Schema
+from relcf.methods.sentences.slots import PERSON_TYPES, Slot, find_slot
 from relcf.records import Sentence, Span
 
 # The probability that each entity is of each kind of thing, such as a container or an event.
@@ -186,7 +186,7 @@ def _rest(slot: Slot, words: int = _WORDS_FOR_FORM) -> Text:
 
 def _is_person(sentence: Sentence, kinds: EntityKinds) -> bool:
     first = min(sentence.head, sentence.tail, key=lambda span: span.start)
-    return first.type.casefold() in ("per", "person") or kinds.get(first, {}).get("person", 0) > 0.6
+    return first.type.casefold() in PERSON_TYPES or kinds.get(first, {}).get("person", 0) > 0.6
 
 
 def _may_replace(scenario: Scenario, new: Label, old: Label) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
+from pydantic import model_validator
+
 from relcf.backends.entailment import Entailment
 from relcf.backends.llm import chat_model
 from relcf.backends.llm.chat import ChatModel
@@ -15,7 +17,7 @@ from relcf.backends.llm.settings import ModelSettings, ServerSettings
 from relcf.backends.pretrained import ModelId
 from relcf.errors import RelcfError
 from relcf.methods.counterfactuals import Splits
-from relcf.methods.sentences.edit import Editor
+from relcf.methods.sentences.edit import Editor, Outcomes, Tasks
 from relcf.methods.sentences.method import INDEPENDENT, EditJob, SentenceMethod
 from relcf.methods.sentences.pspc.guided import GuidedEditor
 from relcf.methods.sentences.pspc.prompt import Prompts, PromptSettings
@@ -28,6 +30,8 @@ from relcf.records import Sentence
 # At 1.7 billion parameters the paper's prompt still fails; models of the next common size are asked to follow it.
 _SMALL_MODEL = 6e9
 _EVEN_SHARE = 0.22
+# The paper makes one request for each sentence, and takes whichever label comes.
+_PAPER = {"mode": "prompt", "revised_prompt": False, "second_try": False, "max_reversals": 1, "max_label_share": 1}
 _GUIDED = (
     "These rows come from the guided mode, which is relcf's adaptation of the method to small models and not the "
     "paper's prompt: the model only ranks phrases from the relation schema."
@@ -78,12 +82,20 @@ class Pspc(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
     # What the card says of a variant in which another model writes the term.
     term_note: ClassVar[str] = ""
 
+    preset: Literal["default", "paper"] = "default"
+    """`paper` is the method as printed: its prompt, one try for each sentence, and no cap on labels or reversals."""
     mode: Literal["prompt", "guided"] | None = None
     """The default is `guided` for a local model of under 6 billion parameters, and `prompt` otherwise."""
     verify: bool = True
     """Have a verifier confirm each new label."""
     verifier: str | None = None
     """A local entailment model to verify with."""
+
+    @model_validator(mode="after")
+    def _apply_preset(self) -> Self:
+        if self.preset == "paper":
+            vars(self).update({key: value for key, value in _PAPER.items() if key not in self.model_fields_set})
+        return self
 
     @property
     def shares_work(self) -> bool:
@@ -115,7 +127,7 @@ class Pspc(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
         model = chat_model(self, job.cache)
         editor, models, verify = self._editor(job, model), {"generator": model.id}, None
         guided = isinstance(editor, GuidedEditor)
-        if isinstance(editor, PromptedEditor) and self._verifies_itself(job.schema):
+        if isinstance(editor, PromptedEditor) and self._verifies_itself(model):
             models["verifier"], verify = model.id, editor.verify
         elif self.verify:
             judge = Entailment(self.verifier, job.cache, option="`verifier` under [pspc]")
@@ -129,10 +141,17 @@ class Pspc(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
         if any(origin.split == "test" for origin in job.tasks):
             notes.append(f"{_PROBE} {_HELD_OUT}" if guided and not self.term_note else _PROBE)
         mode = "guided" if guided else "prompt"
-        details = {"mode": mode, "schema": job.schema.name, "schema_sha256": job.schema.sha256}
+        details: dict[str, Any] = {"mode": mode, "schema": job.schema.name, "schema_sha256": job.schema.sha256}
         propose, writers = self._with_terms(editor.propose, job)
         rounds = Rounds(job.schema, self, propose, verify, self.seed, self._label_share(guided), self.shares_work)
-        return Editor(rounds.run, models | writers, details, list(filter(None, notes)))
+
+        def run(tasks: Tasks) -> Outcomes:
+            outcomes = rounds.run(tasks)
+            # No reject shows a failed request for a rarer label, because its row keeps the first one.
+            details.update({"unanswered_requests": len(model.failed)} if model.failed else {})
+            return outcomes
+
+        return Editor(run, models | writers, details, list(filter(None, notes)))
 
     def estimate(self, splits: Splits[Any]) -> Estimate:
         """Estimate what `make` would use if every edit yet to be written passed its checks. No model is called."""
@@ -140,7 +159,7 @@ class Pspc(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
         with job.cache:
             model = chat_model(self, job.cache)
             if isinstance(editor := self._editor(job, model), PromptedEditor):
-                dry = DryRun(editor, verifying=self._verifies_itself(job.schema))
+                dry = DryRun(editor, verifying=self._verifies_itself(model))
                 Rounds(job.schema, self, dry.propose, dry.verify, self.seed, self._label_share(False)).run(job.tasks)
                 usage = dry.usage
         guided = isinstance(editor, GuidedEditor)
@@ -161,23 +180,24 @@ class Pspc(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
         # Evening out a chat model's labels takes more requests, which a plain build has not asked to pay for.
         return self.max_label_share or (_EVEN_SHARE if guided or self.variants > 1 else 1)
 
-    def _verifies_itself(self, schema: Schema) -> bool:
-        return self.verify and not self.verifier and (not self.local or self._revised(schema))
-
-    def _revised(self, schema: Schema) -> bool:
-        """By default, the prompt is the first one wherever a cache may already hold replies to that."""
-        is_new = self.to_negative or self.from_negative or any(relation.examples for relation in schema.relations)
-        return bool(is_new) if self.revised_prompt is None else self.revised_prompt
+    def _verifies_itself(self, model: ChatModel) -> bool:
+        """A small model is no judge of its own edits. A large local one is asked only if the prompt checks sense."""
+        able = not self.local or (self.revised_prompt and not _is_small(model))
+        return self.verify and not self.verifier and able
 
     def _editor(self, job: EditJob, model: ChatModel) -> PromptedEditor | GuidedEditor:
         weights = model.pretrained
         if self.mode == "guided" and not weights:
             raise RelcfError("The guided mode needs a local model's likelihoods. Leave out `mode`, or give one.")
-        if not weights or self.mode == "prompt" or (not self.mode and weights.parameters >= _SMALL_MODEL):
-            return PromptedEditor(job.schema, Prompts(job.schema, self, revised=self._revised(job.schema)), model)
+        if not weights or self.mode == "prompt" or not (self.mode or _is_small(model)):
+            return PromptedEditor(job.schema, Prompts(job.schema, self), model)
         if key := self.changed("aspects", "examples", "decisive_scenario", "templates", "max_tokens", "revised_prompt"):
             raise RelcfError(f'`{key}` shapes the prompt, and guided mode has none. Remove it, or set mode = "prompt".')
         return GuidedEditor(job.schema, Likelihood(weights, job.cache), self.scenarios, self.recalls_scenarios)
+
+
+def _is_small(model: ChatModel) -> bool:
+    return bool(model.pretrained and model.pretrained.parameters < _SMALL_MODEL)
 
 
 class CfCot(Pspc):

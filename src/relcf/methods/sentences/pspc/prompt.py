@@ -38,20 +38,18 @@ class PromptSettings(Settings):
     """Worked examples in the prompt."""
     decisive_scenario: bool = True
     """Have the model name the original's scenario before it chooses another."""
-    revised_prompt: bool | None = None
-    """Explain direction and split terms, and check sense. It is the default for derived schemas and negative rows."""
+    revised_prompt: bool = True
+    """Add to the paper's prompt: explain direction and split terms, and have the verifier check sense."""
     templates: Path | None = None
     """A folder with your versions of the Jinja files in `relcf/methods/sentences/pspc/templates`."""
 
 
 class Prompts:
-    """Builds the requests to edit and to verify a sentence. `fields` are the steps that an edit's reply holds.
+    """Builds the requests to edit and to verify a sentence. `fields` are the steps that an edit's reply holds."""
 
-    Cached replies are found by their requests' bytes, so all that was added to the first prompt needs `revised`.
-    """
-
-    def __init__(self, schema: Schema, settings: PromptSettings, *, revised: bool = False) -> None:
-        self._schema, self._revised = schema, revised
+    def __init__(self, schema: Schema, settings: PromptSettings) -> None:
+        self._schema = schema
+        self._revised = revised = settings.revised_prompt
         self._templates = _templates(settings.templates)
         decisive = ("decisive_scenario",) if settings.decisive_scenario else ()
         recall = ("properties", "scenarios", *decisive, "new_scenario") if settings.recalls_scenarios else ()
@@ -69,7 +67,7 @@ class Prompts:
         steps = {"fields": self.fields, "aspects": settings.aspects, "scenarios": settings.scenarios}
         shown = {"short_examples": short_examples(schema, settings.examples), "wordings": _wordings(schema)}
         self._opening = [_message("system", self._render("instructions", **shared, **steps, **shown))]
-        for sentence, answer in worked_examples(schema, settings, self.fields, revised=revised):
+        for sentence, answer in worked_examples(schema, settings, self.fields):
             reply = json.dumps(answer, ensure_ascii=False, indent=1)
             self._opening += [self._question(sentence, labelled=True), _message("assistant", reply)]
         self._verifier = _message("system", self._render("verifier", **shared))
@@ -123,7 +121,7 @@ class Prompts:
 
 
 def worked_examples(
-    schema: Schema, settings: PromptSettings, fields: Sequence[str], *, revised: bool = False
+    schema: Schema, settings: PromptSettings, fields: Sequence[str]
 ) -> list[tuple[Sentence, dict[str, str]]]:
     """Return the in-context examples: the schema's made-up instance, and an answer for each other scenario of it."""
     if not settings.examples or (not schema.example and any(relation.examples for relation in schema.relations)):
@@ -151,7 +149,7 @@ def worked_examples(
         for i, span in enumerate((sentence.head, sentence.tail))
     ]
     # Unless each scenario names its relation, a small model tells the original's three times.
-    marks = {number: f"[{schema.labels[scenario.relation].shown}] " * revised for number, scenario in shown}
+    marks = {n: f"[{schema.labels[each.relation].shown}] " if settings.revised_prompt else "" for n, each in shown}
     common = {
         "causal_term": own.term,
         "properties": ". ".join(properties) + ".",

@@ -1,4 +1,4 @@
-"""Where the guided mode writes a new term, and in what grammatical form. It is for English."""
+"""Where a schema's phrase is written in a sentence, and in what grammatical form. It is for English."""
 
 import re
 from dataclasses import dataclass, replace
@@ -26,6 +26,7 @@ _MOVING = re.compile(
 )
 # In "the layout in the cabin comprises displays", an edit of "in" would leave the old relation standing.
 _HIDDEN_VERB = re.compile(r"\w \S+ \w+[^\Wsuic]s $")
+PERSON_TYPES = ("per", "person")
 _IRREGULAR_PLURALS = ("people", "men", "children", "feet", "teeth", "mice", "police", "data", "bacteria", "nuclei")
 
 
@@ -58,6 +59,12 @@ class Slot:
         if first in AUXILIARIES:
             return [Form(plural)]
         return [Form()] if gap.verb_odds > 0 and not plural else [Form(plural), modifier]
+
+    def likeliest_form(self) -> Form:
+        """Choose among `forms` by rule, where no model is at hand to."""
+        first = min(self.sentence.head, self.sentence.tail, key=lambda span: span.start)
+        forms = self.forms(person=first.type.casefold() in PERSON_TYPES)
+        return forms[0] if len(forms) == 1 or self.gap.is_predicate else forms[1]
 
     def parts(self, phrase: str, form: Form) -> tuple[str, str] | None:
         """Return the text up to the term, and the term, with `phrase` written in. None means that it does not fit."""

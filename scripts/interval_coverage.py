@@ -32,6 +32,7 @@ def sizes(random: np.random.Generator, documents: int) -> np.ndarray:
 def kept(random: np.random.Generator, triples: np.ndarray, truth: float, losses: str) -> np.ndarray:
     """How many of each document's triples a model keeps, if over all documents it keeps the share `truth`."""
     lost, chance = 1 - truth, random.random(len(triples))
+    rates: np.ndarray
     match losses:
         case "clustered":  # The losses within a document correlate at 1/3.
             rates = random.beta(2 * lost, 2 * truth, len(triples))

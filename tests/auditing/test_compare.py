@@ -54,7 +54,7 @@ def test_seeds_that_disagree_widen_the_interval(tmp_path):
 def test_documents_on_which_one_extractor_failed_count_for_neither():
     table = relcf.compare(audit(loses(0, 1)), audit(loses(0, 1, error=True)))
     assert [system.figures["consistency"].mean for system in table.systems] == [1, 1]
-    assert "up to 2 documents" in str(table)
+    assert "up to 2 documents" in str(table) and "2 on the counterfactual" in str(table)
 
 
 def test_different_test_data_is_refused():
@@ -119,9 +119,13 @@ def test_a_pattern_that_takes_in_other_systems_is_not_passed_over(old):
         content = json.loads(path.read_bytes())
         content["training"]["settings"]["epochs"], content["training"]["seed"] = epochs, int(name[-1])
         path.write_text(json.dumps(content))
-    with pytest.raises(relcf.RelcfError, match="base-longer-1 would be counted twice"):
+    with pytest.raises(relcf.RelcfError, match=r"differ in settings\.epochs, so they are not one system's seeds"):
         relcf.compare(old / "base-*", old / "base-longer-*")
-    assert "also differ in settings.epochs." in str(relcf.compare(old / "base-*", old / "finished-sentences"))
+    with pytest.raises(relcf.RelcfError, match="base-1 would be counted twice"):
+        relcf.compare(old / "base-?", old / "base-1")
+    assert "also differ in settings.epochs." in str(
+        relcf.compare(sorted(old.glob("base-*")), old / "finished-sentences")
+    )
     assert "also differ" not in str(relcf.compare(old / "base-?", old / "base-longer-*"))
 
 

@@ -130,12 +130,14 @@ def test_a_result_in_memory_is_audited_as_its_folder(tmp_path):
     audits = [relcf.audit(by_index, data) for data in (result, result.dataset("mixed"), result.save(tmp_path / "cf"))]
     assert audits[0].figures == audits[1].figures == audits[2].figures and audits[0].consistency_changed == 1
     assert repr(audits[0]).startswith("Audit('by_index', pairs=4, ") and "<table>" in audits[0]._repr_html_()
-    assert "cannot give an old name" in audits[0].summary()
+    assert "cannot give an old name" in audits[0].summary() and audits[0].memorised is None
 
 
 def test_symmetric_relations_hold_either_way():
     backwards = on_counterfactuals(lambda found: [(t, r, h) for h, r, t in found])
     assert counts(relcf.audit(backwards, births(1), symmetric=["P19"]), "consistency") == (1, 3)
+    recorded = {name: [row | {"symmetric": ["P19"]} for row in rows] for name, rows in births(1).items()}
+    assert counts(relcf.audit(backwards, recorded), "consistency") == (1, 3)
 
 
 def test_a_pair_with_a_failed_side_is_in_no_figure_and_is_counted():
@@ -144,11 +146,11 @@ def test_a_pair_with_a_failed_side_is_in_no_figure_and_is_counted():
             raise OSError("no")
         return None if example.text.startswith("Old2 was") else read_births(example)
 
-    audit = relcf.audit(extract, births(4))
-    assert (audit.counts.asked, audit.counts.scored, sum(audit.counts.failed.values())) == (4, 2, 2)
-    assert (counts(audit, "recall"), counts(audit, "counterfactual_recall")) == ((6, 6), (6, 6))
-    assert counts(audit, "names_only_recall") == (0, 6)
-    assert "leaves out 2 of the 4 pairs" in audit.summary()
+    audit = relcf.audit(extract, births(20))
+    assert (audit.counts.asked, audit.counts.scored, sum(audit.counts.failed.values())) == (20, 18, 2)
+    assert (counts(audit, "recall"), counts(audit, "counterfactual_recall")) == ((54, 54), (54, 54))
+    assert counts(audit, "names_only_recall") == (0, 54)
+    assert "2 of the 20 pairs got no answer (1 on the original, 1 on the counterfactual)" in audit.summary()
 
 
 def test_nothing_to_count_is_null():
@@ -217,9 +219,10 @@ def test_a_run_gets_its_own_figures(task, data, old):
     assert counts(audit, "consistency") == (pairs["both_correct"], pairs["factual_correct"])
     model = relcf.models.from_pretrained(run)
     assert relcf.audit(model, old / data).figures == audit.figures
-    assert relcf.audit(model, old / data, output_dir=old / "audit", dry_run=True).to_ask == 0
+    assert relcf.audit(model, old / data, output_dir=old / "audit", resume=True, dry_run=True).to_ask == 0
     next(model.head.parameters()).data += 1
-    assert relcf.audit(model, old / data, output_dir=old / "audit", dry_run=True).to_ask > 0
+    with pytest.raises(relcf.RelcfError, match="holds the answers of"):
+        relcf.audit(model, old / data, output_dir=old / "audit", resume=True)
     with pytest.raises(relcf.RelcfError, match=f"trained on {task}"):
         relcf.audit(run, old / ("pspc" if data == "paper" else "paper"))
 
@@ -289,7 +292,7 @@ def test_findings_are_plain_sentences_that_say_what_was_left_out():
     data = births(3) | {"test": births(2)["test"]}
     findings = " ".join(relcf.audit(extract, data).findings)
     assert "such as ('Old0', 'Town0', 'place of birth')" in findings and "1 counterfactual that" in findings
-    assert "1 call gave no answer. That leaves out 1 of the 2 pairs" in findings and "`" not in findings
+    assert "1 call failed. So 1 of the 2 pairs got no answer" in findings and "`" not in findings
     assert "cause: returned an item that is not (head, relation, tail), in that order." in findings
     audit = relcf.audit(lambda example: read_births(example) or None, births(2), limit=np.int64(1))
     assert "touches only the recall from names alone" in audit.summary()

@@ -2,22 +2,23 @@
 
 import asyncio
 import json
-import sqlite3
+import re
 import sys
 from functools import partial
 
 import pytest
 
 import relcf
-from relcf.auditing.fingerprint import Fingerprint
 from relcf.auditing.result import Audit
 from relcf.cli import app
+from scripts.upgrade_answers import upgrade
 from tests.auditing.extractors import births, read_births
+from tests.pins import pinned
 from tests.scoring.examples import write_folder
 
 
 @pytest.mark.parametrize("concurrency", [1, 3])
-def test_a_stopped_audit_goes_on(tmp_path, concurrency, caplog):
+def test_a_stopped_audit_goes_on(tmp_path, concurrency):
     calls = []
 
     def extract(example):
@@ -31,110 +32,86 @@ def test_a_stopped_audit_goes_on(tmp_path, concurrency, caplog):
         audit(births(6))
     with (tmp_path / "answers.jsonl").open("a") as file:
         file.write('\n["cut sho')
-    result = audit(births(6))
+    with pytest.raises(relcf.RelcfError, match=r"stopped audit of extract.*add `resume`"):
+        audit(births(6))
+    result = audit(births(6), resume=True)
     assert result.f1 == 1 and len(set(calls)) == 18 and len(calls) <= 18 + concurrency
-    assert "stored answers again" in caplog.text
+    assert result.counts.reused >= 6 and result == Audit.read(tmp_path)
     calls.clear()
-    assert audit(births(6)) == result == Audit.read(tmp_path) and not calls
-    assert audit(births(7), dry_run=True).to_ask == 3
-    assert audit(births(6), dry_run=True, version="2").to_ask == 18
+    assert audit(births(6), resume=True).figures == result.figures and not calls
+    assert audit(births(7), resume=True, dry_run=True).to_ask == 3
 
 
-SOURCE = """
-import dataclasses, enum, functools, json, logging, pathlib, re
-import numpy as np, pydantic, torch
-class Fact(pydantic.BaseModel):
-    "Find facts."
-    head: str | None = pydantic.Field(description="who")
-@dataclasses.dataclass
-class Options:
-    mode: enum.Enum = enum.Enum("Mode", "FAST SLOW").FAST
-layer = torch.nn.Embedding.from_pretrained(torch.eye(2).bfloat16())
-MORE = Fact, Options(), layer, re.compile("a+"), pathlib.Path("p"), logging.getLogger("x")
-PROMPT, WEIGHTS, UNUSED = "a", np.zeros(3), 0
-@functools.lru_cache
-def helper(text):
-    return text + "h"
-class Model:
-    size = 1
-    def __init__(self):
-        self.tags = {"x", "y"}
-    def run(self):
-        return json.dumps("m")
-model = Model()
-def make(depth):
-    def extract(example, top=5, *, beam=2):
-        return [helper(PROMPT) for _ in WEIGHTS], model.run(), depth, "s", MORE
-    return extract
-extract = functools.partial(make(3), beam=4)
-"""
+def test_answers_are_used_again_only_on_the_users_word(tmp_path):
+    prompt = tmp_path / "prompt.txt"
+
+    def extract(example):
+        return read_births(example) if prompt.read_text() == "good" else []
+
+    audit = partial(relcf.audit, extract, births(2), output_dir=tmp_path / "audit")
+    prompt.write_text("good")
+    assert (audit().f1, audit(resume=True).counts.reused) == (1, 6)
+    prompt.write_text("bad")
+    assert (audit().f1, audit(dry_run=True).to_ask) == (0, 6)
+    assert Audit.read(tmp_path / "audit" / "earlier-1").f1 == 1
+    assert [audit(version=version).counts.reused for version in ("a", "a", "b", None)] == [0, 6, 0, 0]
+    assert relcf.audit(extract, births(2), output_dir=tmp_path / "audit" / "earlier-1", resume=True).f1 == 1
 
 
-def fingerprint(source):
-    exec(source, namespace := {"__name__": "__main__"})
-    found = Fingerprint(namespace["extract"])
-    assert not found.opaque
-    return found.sha256
+def test_another_extractor_never_gets_the_answers(tmp_path):
+    def other(example):
+        return []
+
+    relcf.audit(read_births, births(2), output_dir=tmp_path, version="1")
+    for extractor, version in ((other, "1"), (read_births, "2"), (read_births, None)):
+        with pytest.raises(relcf.RelcfError, match=r"holds the answers of read_births \(version '1'\)"):
+            relcf.audit(extractor, births(2), output_dir=tmp_path, resume=True, version=version)
+    other.__name__ = "read_births"
+    assert relcf.audit(other, births(2), output_dir=tmp_path, version="1").f1 == 0
 
 
-@pytest.mark.parametrize(
-    "edit",
-    [
-        '"a">"b"',
-        "zeros>ones",
-        '"h">"i"',
-        "size = 1>size = 2",
-        '"y">"z"',
-        '"m">"n"',
-        "top=5>top=6",
-        "beam=2>beam=3",
-        "make(3)>make(4)",
-        "beam=4>beam=5",
-        '"s">"t"',
-        "dumps>loads",
-        "Find>List",
-        "who>what",
-        ".FAST>.SLOW",
-        "eye(2)>eye(2).neg()",
-        "a+>b+",
-    ],
-)
-def test_any_change_that_a_function_reaches_is_seen(edit):
-    assert fingerprint(SOURCE.replace(*edit.split(">"))) != fingerprint(SOURCE)
+def test_an_audit_that_got_nothing_leaves_no_old_figures_and_nothing_to_resume(tmp_path):
+    def extract(example):
+        return read_births(example) if up else None
 
-
-def test_comments_and_unused_globals_are_no_change():
-    assert fingerprint("# note\n" + SOURCE.replace("3), 0", "3), 1")) == fingerprint(SOURCE)
-
-
-def test_a_change_in_an_imported_helper_is_seen(tmp_path, monkeypatch):
-    (tmp_path / "audited").mkdir()
-    for name, source in (("__init__", ""), ("helper", "LIMIT = 1")):
-        (tmp_path / "audited" / f"{name}.py").write_text(source)
-    monkeypatch.syspath_prepend(tmp_path)
-    source = "def extract(example):\n    from audited import helper\n    return helper.LIMIT"
-    before = fingerprint(source)
-    sys.modules["audited.helper"].LIMIT = 2
-    assert fingerprint(source) != before
-    del sys.modules["audited"], sys.modules["audited.helper"]
-
-
-def test_a_real_client_is_identified_by_its_settings(server):
-    import openai
-
-    clients = [openai.OpenAI(api_key="none", base_url=server.url + end) for end in ("", "", "/other")]
-    first, same, other = (Fingerprint(lambda example, client=client: client) for client in clients)
-    assert not first.opaque and first.sha256 == same.sha256 != other.sha256
-
-
-def test_what_cannot_be_identified_is_asked_again_unless_it_has_a_version(tmp_path, caplog):
-    database = sqlite3.connect(":memory:")
-    audit = partial(relcf.audit, lambda example: [] if database else None, births(1), output_dir=tmp_path)
+    audit = partial(relcf.audit, extract, births(4), output_dir=tmp_path)
+    up = True
     audit()
-    assert audit(dry_run=True).to_ask == 3 and "cannot look into (sqlite3.Connection)" in caplog.text
-    audit(version="1")
-    assert audit(version="1", dry_run=True).to_ask == 0
-    database.close()
+    up = False
+    with pytest.raises(relcf.RelcfError, match="10 calls in a row"):
+        audit()
+    assert [path.name for path in tmp_path.iterdir()] == ["earlier-1"]
+    up = True
+    assert audit().f1 == 1
+
+
+def test_two_audits_cannot_share_a_folder(tmp_path):
+    def extract(example):
+        with pytest.raises(relcf.RelcfError, match="Another audit is using"):
+            relcf.audit(read_births, births(1), output_dir=tmp_path)
+        return []
+
+    assert relcf.audit(extract, births(1), output_dir=tmp_path).counts.failed == {}
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "answers.jsonl",
+        "audit.json",
+        "failures.jsonl",
+        "report.html",
+    }
+
+
+def test_answers_in_format_1_are_kept_and_can_be_upgraded(old):
+    folder, data = old / "309b56f" / "audit-function", old / "309b56f" / "documents"
+    _, *answers = (folder / "answers.jsonl").read_bytes().splitlines()
+    with pytest.raises(relcf.RelcfError, match=r"scripts\.upgrade_answers"):
+        relcf.audit(pinned.extract, data, output_dir=folder, version="1", resume=True)
+    stored = Audit.read(folder)
+    upgrade(folder, pinned.extract, "1")
+    assert (folder / "answers.jsonl").read_bytes().splitlines()[1:] == answers
+    audit = relcf.audit(pinned.extract, data, output_dir=folder, version="1")
+    assert (audit.f1, audit.consistency) == (stored.f1, stored.consistency) and "percentile" in stored.summary()
+    # The keys hold a hash of the function's bytecode, which Python 3.11 wrote.
+    assert audit.counts.reused == (len(answers) if sys.version_info[:2] == (3, 11) else 0)
 
 
 def test_many_failures_in_a_row_stop_the_audit_but_scattered_ones_never_do(tmp_path):
@@ -144,10 +121,11 @@ def test_many_failures_in_a_row_stop_the_audit_but_scattered_ones_never_do(tmp_p
     assert len(calls) == 10
 
     def fussy(example):
-        return read_births(example) if "1" not in example.text else 1 / 0
+        return read_births(example) if not re.search(r"Land\d?9", example.text) else 1 / 0
 
     for _ in range(2):
-        assert relcf.audit(fussy, births(40), output_dir=tmp_path).counts.failed == {"raised ZeroDivisionError": 39}
+        audit = relcf.audit(fussy, births(80), output_dir=tmp_path, resume=True)
+        assert audit.counts.failed == {"raised ZeroDivisionError": 24}
 
 
 @pytest.mark.parametrize("name", ["audit.json", "report.html", "failures.jsonl", "answers.jsonl"])
@@ -170,6 +148,7 @@ def test_a_newer_folder_is_refused(tmp_path):
         ({"limit": 0}, "at least 1"),
         ({"seed": None}, "`seed` must be a whole number"),
         ({"limt": 3}, "Did you mean 'limit'"),
+        ({"resume": True}, "needs the `output_dir`"),
         ({"budget": 1}, "for a chat model"),
         ({"split": "dev"}, "one of: test"),
     ],
@@ -201,11 +180,11 @@ def test_the_command(tmp_path, call, monkeypatch):
     assert "Cannot import" in call(app, *command[:-1], "audited_module:other")[2]
 
 
-def test_a_changed_function_is_asked_again_and_told_why(tmp_path, caplog):
-    relcf.audit(read_births, births(2), output_dir=tmp_path)
-    assert not caplog.text
-    assert relcf.audit(lambda example: [], births(2), output_dir=tmp_path).f1 == 0
-    assert "lambda counts as another function" in caplog.text
+def test_a_page_that_the_user_put_in_an_audits_folder_is_kept(tmp_path):
+    relcf.audit(read_births, births(1), output_dir=tmp_path)
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(relcf.RelcfError, match="would be overwritten"):
+        relcf.audit(read_births, births(1), output_dir=tmp_path, resume=True)
 
 
 def test_async_functions_run_at_once_on_one_loop_even_in_a_notebook(tmp_path):
@@ -221,7 +200,7 @@ def test_async_functions_run_at_once_on_one_loop_even_in_a_notebook(tmp_path):
 
     audit = partial(relcf.audit, partial(extract, seconds=30), births(2), concurrency=3, output_dir=tmp_path)
     assert asyncio.run(notebook()).f1 == audit().f1 == 1 and len(loops) == 1
-    assert (audit().extractor, audit(dry_run=True).to_ask) == ("extract", 0)
+    assert (audit().extractor, audit(resume=True, dry_run=True).to_ask) == ("extract", 0)
 
 
 async def fails_later(example):

@@ -27,7 +27,10 @@ def means(comparison):
 def test_an_old_audit_opens_and_a_new_one_has_its_figures(name, old):
     later = old / "309b56f"
     new = relcf.audit(extract if name == "audit-function" else later / "paired", later / "documents")
-    assert_holds(new, recorded(name))
+    expected = recorded(name)
+    if new.by_index:  # Its 0 said nothing, and is now None.
+        expected["memorised"] = expected["figures"]["memorised"]["value"] = None
+    assert_holds(new, expected)
     assert_holds(type(new).read(later / name), recorded(name))
     cells = relcf.compare(later / name, new).systems[1].figures
     assert cells["consistency"].difference == cells["f1"].difference == 0

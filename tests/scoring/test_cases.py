@@ -25,7 +25,6 @@ def score(call):
     [
         ("negative-triples-in-gold", "gold.json", "finds_nothing.json", {"f1": 0, "predicted": 0}, "4 triples"),
         ("negative-triples-in-gold", "gold.json", "perfect.json", {"f1": 1, "negative_label": "no_relation"}, ""),
-        ("other-is-a-relation", "gold.csv", "finds_nothing.txt", {}, "'unknown' is 80% of the rows"),
         ("predictions-not-respelt", "gold.json", "predictions.json", {"f1": 1}, "as the gold spells them"),
         ("predictions-not-respelt", "gold.csv", "predictions.tsv", {"f1": 1}, "'Founder of' (1)"),
         ("llm-labels", "gold.txt", "space_in_label.txt", {"f1": 1, "unknown_labels": 0}, ""),
@@ -62,6 +61,19 @@ def test_a_refusal_names_the_option_that_lifts_it(score, files, options, refusal
     status, _, err = score(*files)
     assert status == 1 and refusal in err and options[0] in err
     assert expected.items() <= json.loads(score(*files, *options)[1]).items()
+
+
+def test_a_majority_class_that_may_mean_no_relation_is_asked_about(score):
+    files = "other-is-a-relation", "gold.csv", "finds_nothing.txt"
+    status, out, err = score(*files)
+    assert (status, out) == (1, "") and "'unknown' is 80% of the rows" in err
+    assert json.loads(score(*files, "--negative-label", "unknown")[1])["f1"] == 0
+
+    labels = ["buys"] * 8 + ["sells"] * 2
+    gold = [sentence(n, label) for n, label in enumerate(labels)]
+    with pytest.raises(relcf.RelcfError, match='"" for none'):
+        relcf.score(gold, predictions=labels)
+    assert relcf.score(gold, predictions=["buys"] * 10, negative_label="").f1 == 0.8
 
 
 def test_symmetric_relations_are_named_and_recorded(score):
@@ -111,7 +123,7 @@ def test_a_negative_label_in_predictions_alone_is_no_false_positive(caplog):
         (False, "0\ta\n1\tb\n", 1),
         (False, "x\tb\ny\ta\n", 0),
         (False, "a\n", None),
-        (False, "1,a\n2,b\n", None),
+        (False, "1,a\n2,b\n", 1),
         (False, "8001\ta\n", None),
         (True, "8001\ta\n8002\tb\n", None),
         (True, "a\nb\n", None),
@@ -123,7 +135,7 @@ def test_lines_are_matched_by_position_only_without_ids_and_with_equal_counts(tm
         gold = [{"sentence": row["sentence"], "relation": row["relation"]} for row in gold]
     (tmp_path / "answers").write_text(text, encoding="utf-8")
     if f1 is None:
-        with pytest.raises(relcf.RelcfError, match=r"match nothing|must be an id"):
+        with pytest.raises(relcf.RelcfError, match=r"match nothing|an id and a label"):
             relcf.score(gold, predictions=tmp_path / "answers")
     else:
         assert relcf.score(gold, predictions=tmp_path / "answers").f1 == f1

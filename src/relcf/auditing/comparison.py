@@ -102,6 +102,7 @@ def compare(baseline: Any, *others: Any, dataset: Any = None) -> Comparison:
         raise RelcfError("A comparison needs a baseline and at least one other run or audit.")
     systems = [_entries(system, name, dataset) for name, system in named]
     entries = [entry for system in systems for entry in system]
+    _require_figures(entries)
     _require_same_data(entries)
     _require_apart(systems)
 
@@ -140,12 +141,18 @@ def _doubts(name: str, seeds: Sequence[_Entry]) -> Iterator[str]:
     if any(isinstance(entry.result, Audit) and entry.result.by_index for entry in seeds):
         yield f"{name} answers with indexes, so its memorised facts cannot be counted."
     for audit in (entry.result for entry in seeds):
+        if isinstance(audit, Audit) and audit.counts.scored < audit.counts.asked:
+            yield f"From {name}, {audit.counts.unanswered()}."
         if isinstance(audit, Audit) and audit.counts.full:
             calls, most = counted(audit.counts.full, "call"), counted(audit.max_facts or 0, "fact")
             yield f"In {calls}, {name} reached its limit of {most}, which lowers its recall and consistency."
-    first = seeds[0].plan
-    if differing := [key for key in first if any(entry.plan.get(key, first[key]) != first[key] for entry in seeds)]:
+    if differing := _differing(seeds):
         yield f"The runs of {name} are averaged as seeds, but also differ in {', '.join(differing)}."
+
+
+def _differing(seeds: Sequence[_Entry]) -> list[str]:
+    first = seeds[0].plan
+    return [key for key in first if any(entry.plan.get(key, first[key]) != first[key] for entry in seeds)]
 
 
 def _names(systems: Sequence[Any]) -> list[str]:
@@ -164,14 +171,24 @@ def _entries(system: Any, name: str, dataset: Any) -> list[_Entry]:
     matches = [system] if Path(system).exists() else sorted(glob.glob(fspath(system)))  # noqa: PTH207
     if not (folders := [Path(match) for match in matches if Path(match).is_dir()]):
         raise RelcfError(f"No folder matches {fspath(system)}. Give the --output-dir of a run or an audit.")
-    return [_read(folder, dataset) for folder in folders]
+    seeds = [_read(folder, dataset) for folder in folders]
+    # Each seed may have had its own sample of the training data.
+    if differing := [key for key in _differing(seeds) if key != "train.sha256"]:
+        raise RelcfError(
+            f"{fspath(system)} matches runs that differ in {', '.join(differing)}, so they are not one system's seeds. "
+            "Give a pattern for each system."
+        )
+    return seeds
 
 
 def _read(folder: Path, dataset: Any) -> _Entry:
     path = folder / "metrics.json"
     if not path.exists():
         if (folder / AUDIT).exists():
-            return _Entry(str(folder), Audit.read(folder), folder.resolve())
+            audit = Audit.read(folder)
+            return _Entry(
+                str(folder), audit, folder.resolve(), {"model": audit.extractor} if audit.kind == "chat" else {}
+            )
         raise RelcfError(f"{folder} has no metrics.json or {AUDIT}. Let its run or audit finish, or leave it out.")
     with stored_json(path, FORMAT_VERSION, "Leave it out.") as content:
         if content["f1"] is None:
@@ -219,6 +236,15 @@ def _scored_again(folder: Path, scores: Scores, negative: str | None, dataset: A
         f"{folder} has no counts by document, so its differences get no interval unless --dataset gives its test data."
     )
     return scores
+
+
+def _require_figures(entries: Sequence[_Entry]) -> None:
+    for entry in entries:
+        if isinstance(entry.result, Audit) and entry.result.counts.too_many_failures:
+            raise RelcfError(
+                f"{entry.name} has no figures to compare, because {entry.result.counts.unanswered()}. Audit it again "
+                "when the cause is mended, or leave it out."
+            )
 
 
 def _require_same_data(entries: Sequence[_Entry]) -> None:

@@ -1,12 +1,13 @@
 """The user's function and a trained model as extractors, whose answers are stored as they arrive."""
 
 import asyncio
+import hashlib
 import inspect
 import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -14,8 +15,7 @@ from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any
 
 from relcf._support.progress import progress_bar
-from relcf.auditing.fingerprint import Fingerprint
-from relcf.auditing.folder import AnswerLog
+from relcf.auditing.folder import AuditFolder, ExtractorId
 from relcf.auditing.matching import Answer, End, Statement
 from relcf.auditing.questions import Example, Question
 from relcf.backends.llm.cache import request_key
@@ -57,6 +57,10 @@ class Workload:
     dollars: float | None = None
     answered_pairs: int = 0
 
+    @property
+    def stored(self) -> int:
+        return self.examples - self.to_ask
+
     def summary(self) -> str:
         text = f"Answers still to ask for: {self.to_ask:,} of {self.examples:,}, on {counted(self.pairs, 'pair')}."
         if self.input_tokens is not None:
@@ -66,23 +70,24 @@ class Workload:
 
 
 def so_far(pairs: int) -> str:
-    return f"The answers so far cover {counted(pairs, 'whole pair')}: --limit {pairs} gives the figures without asking."
+    covered = f"The answers so far cover {counted(pairs, 'whole pair')}"
+    return f"{covered}: --resume with --limit {pairs} gives the figures without asking."
 
 
 class Extractor(ABC):
-    """Anything that answers questions. `kind` is "function", "run" or "chat".
+    """Anything that answers questions, once it is `using` a folder. Its `id.kind` is "function", "run" or "chat".
 
-    A chat model has `max_facts`, and `ended` counts its replies that were "full" or "looped".
+    A chat model has `max_facts`, and `ended` counts its replies that were "full" or "looped". One that `defers` may
+    have paid for answers that are still to come.
     """
 
-    kind: str
-    name: str
+    id: ExtractorId
     max_facts: int | None = None
     ended: Mapping[str, int] = {}
+    defers = False
 
-    @property
-    def stores_answers(self) -> bool:
-        return True
+    @abstractmethod
+    def using(self, folder: AuditFolder) -> AbstractContextManager[None]: ...
 
     @abstractmethod
     def answer(self, questions: Sequence[Question]) -> list[Answer | NoAnswer]: ...
@@ -92,26 +97,24 @@ class Extractor(ABC):
 
 
 class _Logged(Extractor):
-    """An extractor whose answers the audit's own log keeps, under its identity and all that it was shown."""
+    """An extractor whose answers the folder keeps, under all that it was shown."""
 
-    def __init__(self, log: AnswerLog, identity: object) -> None:
-        self._log, self._identity = log, identity
-
-    @property
-    def stores_answers(self) -> bool:
-        return self._log.path is not None
+    @contextmanager
+    def using(self, folder: AuditFolder) -> Iterator[None]:
+        self._folder = folder
+        yield
 
     @abstractmethod
     def _shown(self, question: Question) -> object: ...
 
     @abstractmethod
     def _ask(self, questions: Mapping[str, Question]) -> dict[str, NoAnswer]:
-        """Put an answer in the log for each key that has none, or else return its failure."""
+        """Put an answer in the folder for each key that has none, or else return its failure."""
 
     def answer(self, questions: Sequence[Question]) -> list[Answer | NoAnswer]:
         keys = list(map(self._key, questions))
         failures = self._ask(dict(zip(keys, questions, strict=True)))
-        stored = [failures.get(key) or self._log.get(key) for key in keys]
+        stored = [failures.get(key) or self._folder.get(key) for key in keys]
         return [[(h, r, t) for h, r, t in one] if isinstance(one, list) else one for one in stored]
 
     def workload(self, questions: Sequence[Question], pairs: int) -> Workload:
@@ -119,71 +122,36 @@ class _Logged(Extractor):
         return Workload(pairs, len(keys), len(self._missing(keys)))
 
     def _key(self, question: Question) -> str:
-        return request_key([self.kind, self._identity, self._shown(question)])
+        return request_key([self.id.kind, self._folder.header.code_sha256, self._shown(question)])
 
     def _missing(self, keys: Iterable[str]) -> list[str]:
-        return [key for key in keys if self._log.get(key) is None]
+        return [key for key in keys if self._folder.get(key) is None]
 
 
 class FunctionExtractor(_Logged):
     """Calls `function(example)`, in the caller's thread unless `concurrency` is above 1. It may be async."""
 
-    kind = "function"
-
     def __init__(
-        self,
-        function: Callable[[Example], Any],
-        relations: Mapping[str, str],
-        log: AnswerLog,
-        *,
-        concurrency: int,
-        version: str | None,
+        self, function: Callable[[Example], Any], relations: Mapping[str, str], *, concurrency: int, version: str | None
     ) -> None:
-        named = function.func if isinstance(function, partial) else function
-        self.name = getattr(named, "__name__", type(named).__name__).strip("<>")
-        self._function, self._relations, self._concurrency, self._version = function, relations, concurrency, version
+        self.id = function_id(function, version)
+        self._function = function
+        self._relations = relations
+        self._concurrency = concurrency
         self._lock = Lock()
-        super().__init__(log, None)
-        if log.path:
-            seen, opaque = self._fingerprint()
-            self._identity = log.get(seen) or seen
-            if opaque and version is None:
-                self._log = AnswerLog(None)
-                logger.warning(
-                    f"{self.name} uses an object that relcf cannot look into ({min(opaque)}), so a change in it would "
-                    "go unseen, and its answers are not stored. To store them, give any --version."
-                )
-
-    def _fingerprint(self) -> tuple[str, set[str]]:
-        fingerprint = Fingerprint(self._function)
-        return request_key([fingerprint.sha256, self._version]), fingerprint.opaque
 
     def _shown(self, question: Question) -> object:
         return vars(question.example(self._relations))
 
     def _ask(self, questions: Mapping[str, Question]) -> dict[str, NoAnswer]:
-        missing = set(self._missing(questions))
-        if reused := len(questions) - len(missing):
-            logger.warning(
-                f"Using {counted(reused, 'stored answer')} again, as the code and values of {self.name} are the same. "
-                "If a file, environment variable or server that it reads has changed, give a new --version."
-            )
-        elif len(self._log):
-            logger.warning(
-                f"The answers in {self._log.path} are from another function or other examples, so all are asked anew. "
-                f"{self.name} counts as another function whenever its code, or a variable that it uses, has changed."
-            )
-        try:
-            with (
-                progress_bar(f"Asking {self.name}", len(questions) if missing else 0, done=reused) as advance,
-                closing(self._errors({key: q for key, q in questions.items() if key in missing}, advance)) as errors,
-            ):
-                # Stored answers keep their places, or the failures of an earlier audit would all be in a row.
-                return self._watch({key: key in missing for key in questions}, errors)
-        finally:
-            # What a function changes in itself, such as a cache, is not an edit.
-            if self._log.path and missing and (now := self._fingerprint()[0]) != self._identity:
-                self._log.put(now, self._identity)
+        missing = {key: questions[key] for key in self._missing(questions)}
+        reused = len(questions) - len(missing)
+        with (
+            progress_bar(f"Asking {self.id.name}", len(questions) if missing else 0, done=reused) as advance,
+            closing(self._errors(missing, advance)) as errors,
+        ):
+            # Stored answers keep their places, or the failures of an earlier audit would all be in a row.
+            return self._watch({key: key in missing for key in questions}, errors)
 
     def _errors(self, questions: Mapping[str, Question], advance: Callable[[int], None]) -> Any:
         """Yield, for each question in turn, None or the exception that it ended in."""
@@ -200,7 +168,7 @@ class FunctionExtractor(_Logged):
             finally:
                 advance(1)
             with self._lock:
-                self._log.put(key, answer)
+                self._folder.put(key, answer)
             return None
 
         if self._concurrency == 1:
@@ -217,12 +185,19 @@ class FunctionExtractor(_Logged):
             if error:
                 cause = str(error) if isinstance(error, Unreadable) else _described(error)
                 if streak == min(MOST_ERRORS_IN_A_ROW, len(is_asked)):
-                    raise RelcfError(f"{streak} calls in a row failed. In the last, {self.name} {cause}") from error
+                    raise RelcfError(f"{streak} calls in a row failed. In the last, {self.id.name} {cause}") from error
                 if not failures:
-                    logger.warning(f"A call failed, and is in no figure: {self.name} {cause}")
+                    logger.warning(f"A call failed, and is in no figure: {self.id.name} {cause}")
                 # An exception's message may hold a key or a path, so only its type is kept.
                 failures[key] = NoAnswer(cause if isinstance(error, Unreadable) else f"raised {type(error).__name__}")
         return failures
+
+
+def function_id(function: Callable[..., Any], version: str | None) -> ExtractorId:
+    named = function.func if isinstance(function, partial) else function
+    name = getattr(named, "__name__", type(named).__name__).strip("<>")
+    place = [getattr(named, "__module__", None), getattr(named, "__qualname__", name)]
+    return ExtractorId(kind="function", name=name, version=version, sha256=request_key(place))
 
 
 def _described(error: Exception) -> str:
@@ -259,12 +234,9 @@ def _awaited(awaitable: Awaitable[Any]) -> Any:
 class RunExtractor(_Logged):
     """One of relcf's own models, which reads the records in batches as it did at the end of its training."""
 
-    kind = "run"
-
-    def __init__(self, model: "RelationModel[Any]", name: str, log: AnswerLog) -> None:
-        parts = (model.config.model_dump(), dict(model.state_dict()), sorted(model.tokenizer.get_vocab().items()))
-        super().__init__(log, Fingerprint(parts).sha256 if log.path else None)
-        self._model, self.name = model, name
+    def __init__(self, model: "RelationModel[Any]", name: str, version: str | None) -> None:
+        self.id = ExtractorId(kind="run", name=name, version=version, sha256=_model_sha256(model))
+        self._model = model
 
     def _shown(self, question: Question) -> object:
         return repr(question.record)
@@ -272,11 +244,20 @@ class RunExtractor(_Logged):
     def _ask(self, questions: Mapping[str, Question]) -> dict[str, NoAnswer]:
         model, keys = self._model, self._missing(questions)
         marked = model.mark([questions[key].record for key in keys], name="The audited rows")
-        for at, logits in model.logits(marked, f"Asking {self.name}"):
+        for at, logits in model.logits(marked, f"Asking {self.id.name}"):
             found, place = model.decode(logits, margin=model.config.margin), questions[keys[at]].order.index
             triples = [] if isinstance(found, str) else [(place(t.head), t.relation, place(t.tail)) for t in found]
-            self._log.put(keys[at], found if isinstance(found, str) else triples)
+            self._folder.put(keys[at], found if isinstance(found, str) else triples)
         return {}
+
+
+def _model_sha256(model: "RelationModel[Any]") -> str:
+    import torch
+
+    digest = hashlib.sha256(request_key([model.config.model_dump_json(), model.tokenizer.get_vocab()]).encode())
+    for weights in model.state_dict().values():
+        digest.update(weights.detach().cpu().reshape(-1).view(torch.uint8).numpy())
+    return digest.hexdigest()
 
 
 class Unreadable(ValueError):
@@ -289,7 +270,7 @@ def read_answer(given: Any, question: Question, relations: Mapping[str, str]) ->
     if isinstance(question.record, Document):
         if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
             raise Unreadable(f"returned something other than a list of (head, relation, tail): {quoted(given)}")
-        return list(map(read_statement, given))
+        return list(map(_read_statement, given))
     if type(given) is int and 0 <= given < len(relations):
         return str(given) if str(given) in relations else list(relations)[given]
     if not isinstance(given, str) or not given.strip():
@@ -297,7 +278,7 @@ def read_answer(given: Any, question: Question, relations: Mapping[str, str]) ->
     return _text(given)
 
 
-def read_statement(item: Any) -> Statement:
+def _read_statement(item: Any) -> Statement:
     parts = list(item) if isinstance(item := _plain(item), list | tuple) else []
     for fields in () if parts else _FIELDS:
         found = [item.get(name) if isinstance(item, Mapping) else getattr(item, name, None) for name in fields]

@@ -112,6 +112,11 @@ class Ledger:
                 count[0] += right
                 count[1] += 1
 
+    def withhold(self, *figures: str) -> None:
+        """Count nothing under these figures, as they would mislead."""
+        for key in [key for key in self._counts if key[0] in figures]:
+            del self._counts[key]
+
     def by_document(self, figure: str, group: Group = ALL) -> dict[int, Count]:
         return {row: (part, whole) for row, (part, whole) in self._counts.get((figure, group), {}).items()}
 

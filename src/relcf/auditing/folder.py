@@ -1,67 +1,184 @@
-"""An audit's folder, and `answers.jsonl`, which keeps each answer as it arrives."""
+"""An audit's folder: whose answers it holds, whether they may be used again, and keeping each as it arrives.
+
+Nothing can show that a function or a server still answers as it did. So stored answers are used only on the user's
+word, which is `--resume` or the same `--version`.
+"""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
 from relcf._support.files import require_known_version, write_errors, write_whole
 from relcf.errors import RelcfError, get_logger
+from relcf.reporting import is_replaceable
 
 logger = get_logger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 AUDIT, ANSWERS, FAILURES, REPORT = "audit.json", "answers.jsonl", "failures.jsonl", "report.html"
+REPLIES = "replies.sqlite"
+# The answers come last, as they mark the folder: a kill while the files are moved leaves one that is still an audit's.
+_FILES = (FAILURES, REPORT, REPLIES, AUDIT, ANSWERS)
+_LOCK = ".audit.lock"
+_TOLD_APART_BY = {"function": "module's function", "run": "set of weights", "chat": "server's model"}
 
 
-class AnswerLog:
-    """JSON values by key. In a folder, each is a line that is on the disk when `put` returns.
+class ExtractorId(BaseModel, frozen=True):
+    """What can be seen of an extractor. `sha256` is of a function's full name, a run's weights or a served model."""
 
-    The file's first line marks the folder as an audit's. Any other folder is refused if a file would be overwritten.
+    kind: str
+    name: str
+    version: str | None
+    sha256: str
+
+    def __str__(self) -> str:
+        return self.name + ("" if self.version is None else f" (version {self.version!r})")
+
+
+class Header(BaseModel, frozen=True):
+    """The first line of `answers.jsonl`. Format 1 names no extractor.
+
+    `code_sha256` is part of the keys of a function's answers that were upgraded from format 1.
     """
 
-    def __init__(self, folder: Path | None) -> None:
-        self.path = folder and folder / ANSWERS
-        self._values: dict[str, Any] = {}
-        if folder is None:
-            return
-        if folder.exists() and not folder.is_dir():
-            raise RelcfError(f"{folder} is a file. Give --output-dir a folder.")
-        if not self._read(folder / ANSWERS):
-            for path in (folder / name for name in (AUDIT, ANSWERS, FAILURES, REPORT)):
-                if path.exists():
-                    raise RelcfError(
-                        f"{path} would be overwritten, and {folder} has no {ANSWERS} from an audit. Move the file "
-                        "away, or give another --output-dir."
-                    )
+    relcf_answers: int = FORMAT_VERSION
+    extractor: ExtractorId | None = None
+    code_sha256: str | None = None
 
-    def _read(self, path: Path) -> bool:
-        header, *lines = (path.read_bytes() if path.is_file() else b"").split(b"\n")
-        try:
-            version = json.loads(header)["relcf_answers"]
-        except (ValueError, KeyError, TypeError):
-            return False
-        require_known_version(version, FORMAT_VERSION, where=path)
+
+class AuditFolder:
+    """The answers that this audit may use, by key. Without a `path` they are kept in memory.
+
+    It `continues` the audit that is there, or else `start` moves that one aside. No answer is ever deleted.
+    """
+
+    def __init__(self, path: Path | None, extractor: ExtractorId, *, resume: bool, dry_run: bool) -> None:
+        self.path = path
+        self.header = Header(extractor=extractor)
+        self.continues = False
+        self.got_nothing = False
+        self._answers: dict[str, Any] = {}
+        if path is None:
+            return
+        earlier, lines = read_answers(path)
+        if earlier and _continues(path, earlier, bool(lines), extractor, resume=resume):
+            self.continues = True
+            self.header = earlier
+            self._load(lines)
+        for file in (path / name for name in _FILES):
+            is_ours = earlier and (file.name != REPORT or is_replaceable(file))
+            if file.exists() and not is_ours:
+                raise RelcfError(
+                    f"{file} would be overwritten, and no audit wrote it. Move it away, or give another --output-dir."
+                )
+        if dry_run and not self.continues:
+            self.path = None  # The replies that are there are another audit's.
+
+    def _load(self, lines: list[bytes]) -> None:
         for number, line in enumerate(lines, 2):
             try:
-                self._values.update([json.loads(line)] if line.strip() else [])
+                self._answers.update([json.loads(line)] if line.strip() else [])
             except (ValueError, TypeError):
-                logger.warning(f"{path}: line {number} is damaged, so its answer is asked for again.")
-        return True
+                logger.warning(f"Line {number} of {ANSWERS} is damaged, so its answer is asked for again.")
 
     def start(self) -> None:
-        """Make the folder an audit's. A folder that cannot be written is thus found before anything is paid for."""
-        if self.path and not self.path.exists():
-            write_whole(self.path, json.dumps({"relcf_answers": FORMAT_VERSION}))
+        """Make the folder this audit's. One that cannot be written is thus found before anything is paid for."""
+        if not self.path or self.continues:
+            return
+        if (self.path / ANSWERS).exists():
+            aside = next(place for n in count(1) if not (place := self.path / f"earlier-{n}").exists())
+            with write_errors(aside):
+                aside.mkdir()
+                for name in _FILES:
+                    with suppress(FileNotFoundError):
+                        (self.path / name).rename(aside / name)
+            logger.info(f"The audit that was in {self.path} is now in {aside}. This one uses none of its answers.")
+        write_whole(self.path / ANSWERS, self.header.model_dump_json())
 
-    def __len__(self) -> int:
-        return len(self._values)
+    def close(self) -> None:
+        """Undo the `start` of an audit that got no answer, so that there is nothing to resume."""
+        if self.path and self.got_nothing and not self.continues:
+            for name in (REPLIES, ANSWERS):
+                (self.path / name).unlink(missing_ok=True)
 
     def get(self, key: str) -> Any:
-        return self._values.get(key)
+        return self._answers.get(key)
 
-    def put(self, key: str, value: Any) -> None:
-        self._values[key] = value
+    def put(self, key: str, answer: Any) -> None:
+        """The answer is on the disk when this returns."""
+        self._answers[key] = answer
         if self.path:
             # The line end comes first, so a line that a kill cut short does not swallow the next.
-            with write_errors(self.path), self.path.open("a", encoding="utf-8") as file:
-                file.write("\n" + json.dumps([key, value]))
+            with write_errors(self.path), (self.path / ANSWERS).open("a", encoding="utf-8") as file:
+                file.write("\n" + json.dumps([key, answer]))
+
+
+def read_answers(folder: Path) -> tuple[Header | None, list[bytes]]:
+    """The header of a folder's answers, or None if it has none of an audit's, and the other lines."""
+    path = folder / ANSWERS
+    first, *lines = (path.read_bytes() if path.is_file() else b"").split(b"\n")
+    try:
+        content = json.loads(first)
+        require_known_version(content["relcf_answers"], FORMAT_VERSION, where=path)
+        return Header.model_validate(content), lines
+    except (ValueError, KeyError, TypeError):
+        return None, []
+
+
+def _continues(path: Path, earlier: Header, has_lines: bool, extractor: ExtractorId, *, resume: bool) -> bool:
+    stopped = not (path / AUDIT).exists()
+    if earlier.extractor:
+        same = (earlier.extractor.sha256, earlier.extractor.version) == (extractor.sha256, extractor.version)
+        if resume and not same:
+            found = (
+                f"another {_TOLD_APART_BY[extractor.kind]}" if str(earlier.extractor) == str(extractor) else extractor
+            )
+            raise RelcfError(
+                f"{path} holds the answers of {earlier.extractor}, and this is {found}. Give the same extractor and "
+                "--version, or leave out --resume."
+            )
+    else:
+        # In format 1, a chat model's replies are in the cache, and the lines have keys that need upgrading.
+        same = extractor.kind == "chat" and not has_lines
+        if has_lines and extractor.kind == "function" and (resume or stopped):
+            raise RelcfError(
+                f"The answers in {path} are in format 1. To use them, run `python -m scripts.upgrade_answers --help` "
+                "in a clone of relcf, and then give --resume. To ask everything again, give another --output-dir."
+            )
+    if same and (resume or extractor.version is not None):
+        return True
+    if same and stopped:
+        raise RelcfError(
+            f"{path} holds a stopped audit of {extractor}. If that has not changed since, add --resume to use its "
+            "answers. Otherwise give another --output-dir, or a new --version."
+        )
+    return False
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Create a folder, and keep other audits out. Afterwards the lock's file is gone, and so is a new, empty folder."""
+    if path.exists() and not path.is_dir():
+        raise RelcfError(f"{path} is a file. Give --output-dir a folder.")
+    created = [folder for folder in (path, *path.parents) if not folder.exists()]
+    lock = FileLock(path / _LOCK)
+    with write_errors(path):
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise RelcfError(f"Another audit is using {path}. Let it end, or give another --output-dir.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            (path / _LOCK).unlink()
+            for folder in created:
+                folder.rmdir()
+        lock.release()

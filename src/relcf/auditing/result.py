@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterator
+from math import sqrt
 from pathlib import Path
 from typing import Literal
 
@@ -12,8 +13,11 @@ from relcf.auditing.folder import AUDIT, FORMAT_VERSION
 from relcf.errors import quoted
 from relcf.scoring.intervals import Share
 from relcf.scoring.results import DataId
+from relcf.scoring.terminal import text_table
 from relcf.scoring.verdict import (
+    FORMAT_1_NOTE,
     MOSTLY_READS,
+    NO_VERDICT,
     SAMPLE_NOTE,
     consistency_verdict,
     counted,
@@ -34,10 +38,15 @@ TITLES = {
     "counterfactual_f1": "F1 on counterfactuals",
 }
 _WORTH_A_NOTE = 0.1
+# The shares of the pairs that may fail in all, and on one side more than on the other.
+_MOST_FAILED, _MOST_LOPSIDED = 0.1, 0.05
 
 
 class AuditCounts(BaseModel, frozen=True):
     """Of the split's `pairs`, `asked` were sampled and `scored` got both answers. `failed` counts the calls, by cause.
+
+    `failed_by_side` counts the pairs whose `factual`, `counterfactual` or `names_only` call failed, and `reused` the
+    answers that were stored before this audit began. Format 1 has neither.
 
     The scored pairs got `answers` distinct answers. `unmatched` of them name no entity or relation, `ambiguous` fit
     several entities, and `reversed` are wrong only in their direction. `unaligned` counterfactuals are in no pair.
@@ -55,6 +64,28 @@ class AuditCounts(BaseModel, frozen=True):
     unaligned: int = 0
     full: int = 0
     looped: int = 0
+    failed_by_side: dict[str, int] = {}
+    reused: int | None = None
+
+    @property
+    def too_many_failures(self) -> bool:
+        """Whether the pairs that are left would mislead. A model may fail just where it would have been wrong."""
+        factual, counterfactual = (self.failed_by_side.get(side, 0) for side in ("factual", "counterfactual"))
+        gap = abs(factual - counterfactual)
+        # Failures that fall on either side by chance leave a gap of about the square root of their number.
+        lopsided = gap > max(2, _MOST_LOPSIDED * self.asked) or gap > 3 * sqrt(factual + counterfactual)
+        return lopsided or not self.scored or is_many(self.asked - self.scored, self.asked)
+
+    def unanswered(self) -> str:
+        """How many pairs failed, and where."""
+        text = f"{self.asked - self.scored:,} of the {counted(self.asked, 'pair')} got no answer"
+        if not (sides := self.failed_by_side):
+            return text
+        return f"{text} ({sides['factual']:,} on the original, {sides['counterfactual']:,} on the counterfactual)"
+
+
+def is_many(failed: int, asked: int) -> bool:
+    return failed > max(1, _MOST_FAILED * asked)
 
 
 class UnmatchedAnswer(BaseModel, frozen=True):
@@ -84,7 +115,7 @@ class Audit(BaseModel, frozen=True):
         memorised: Of the changed answers found on the originals, the share that is repeated on the counterfactual
             with the old names, or for a sentence with the old label.
         names_only_recall: Recall when the text is only the entities' names, in shuffled order.
-        by_index: No answer had names, so none could have old ones, and `memorised` says nothing.
+        by_index: No answer had names, so none could have old ones, and `memorised` is None.
         figures: Each of these, and precision and recall, with its count and 95% interval.
         by_relation, by_type: The same for each relation id and each entity type.
     """
@@ -92,6 +123,7 @@ class Audit(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     extractor: str
     kind: str
+    version: str | None = None
     task: Literal["documents", "sentences"]
     f1: float | None
     counterfactual_f1: float | None
@@ -133,19 +165,26 @@ class Audit(BaseModel, frozen=True):
     __str__ = __repr__
 
     def measured(self) -> dict[str, Share]:
-        """The figures that say something."""
+        """The figures that say something. An audit in format 1 may hold others."""
+        if self.counts.too_many_failures:
+            return {}
         blind = "memorised" if self.by_index else None
         return {name: figure for name, figure in self.figures.items() if figure.total and name != blind}
 
     def summary(self) -> str:
         """The figures as percentages, and then what they mean, for a terminal."""
-        lines = [f"{name:<36}{value:>7}{interval:>16}{count:>18}" for name, value, interval, count in self._rows()]
-        return "\n".join([self._title(), "", *lines, "", *self.findings])
+        table = [text_table(self._rows())] if self.measured() else []
+        return "\n\n".join([self._title(), *table, "\n".join(self._sentences())])
 
     def _repr_html_(self) -> str:
         rows = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in self._rows())
-        findings = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in self.findings)
+        findings = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in self._sentences())
         return f"<p><b>{html.escape(self._title())}</b></p><table>{rows}</table>{findings}"
+
+    def _sentences(self) -> list[str]:
+        if self.format_version > 1:
+            return self.findings
+        return findings(self) if self.counts.too_many_failures else [*self.findings, FORMAT_1_NOTE]
 
     def _title(self) -> str:
         return f"{self.extractor} on {counted(self.counts.scored, 'pair')} of {self.data.name} ({self.data.split})"
@@ -160,9 +199,12 @@ class Audit(BaseModel, frozen=True):
 
 def findings(audit: Audit) -> list[str]:
     """What was found, in plain sentences."""
+    if audit.counts.too_many_failures:
+        reason = f"{audit.counts.unanswered()}, and the rest may be the easier ones."
+        return [NO_VERDICT, reason, _commonest_cause(audit.counts)]
     figures = audit.figures
     sentences = consistency_verdict(figures, audit.task, audit.counts.scored, audit.f1, audit.counterfactual_f1)
-    if figures["memorised"].total and audit.by_index:
+    if audit.by_index:
         sentences.append("It answers with indexes and cannot give an old name, so memorised facts cannot be counted.")
     elif figures["memorised"].total:
         things, old = ("facts", "names") if audit.task == "documents" else ("labels", "label")
@@ -175,7 +217,11 @@ def findings(audit: Audit) -> list[str]:
     if figures["names_only_recall"].total:
         share, recall = with_interval(figures["names_only_recall"]), percent(figures["recall"].value)
         sentences.append(f"From the names alone its recall is {share}, against {recall}% with the text.")
-    return [*sentences, *_doubts(audit)]
+    return [*sentences, *_doubts(audit), *_about_the_calls(audit), *_about_the_data(audit)]
+
+
+def _commonest_cause(counts: AuditCounts) -> str:
+    return f"The commonest cause: {max(counts.failed, key=counts.failed.__getitem__).rstrip('.')}."
 
 
 def _doubts(audit: Audit) -> Iterator[str]:
@@ -192,15 +238,19 @@ def _doubts(audit: Audit) -> Iterator[str]:
         )
     if counts.reversed > _WORTH_A_NOTE * counts.answers:
         yield f"{counted(counts.reversed, 'wrong answer')} would be right with the head and the tail exchanged."
+
+
+def _about_the_calls(audit: Audit) -> Iterator[str]:
+    counts = audit.counts
     if counts.failed:
-        lost = counts.asked - counts.scored
         effect = (
-            f"That leaves out {lost:,} of the {counted(counts.asked, 'pair')}, and the rest may be the easier ones."
-            if lost
+            f"So {counts.unanswered()}. The figures leave them out."
+            if counts.scored < counts.asked
             else "That touches only the recall from names alone."
         )
-        cause = max(counts.failed, key=counts.failed.__getitem__).rstrip(".")
-        yield f"{counted(sum(counts.failed.values()), 'call')} gave no answer. {effect} The commonest cause: {cause}."
+        yield f"{counted(sum(counts.failed.values()), 'call')} failed. {effect} {_commonest_cause(counts)}"
+    if counts.reused:
+        yield f"{counts.reused:,} of the calls were answered earlier, and not made again."
     if counts.full:
         yield (
             f"In {counted(counts.full, 'call')} it reached the limit of {counted(audit.max_facts or 0, 'fact')}, so a "
@@ -208,8 +258,11 @@ def _doubts(audit: Audit) -> Iterator[str]:
         )
     if counts.looped:
         yield f"In {counted(counts.looped, 'call')} it repeated itself until it was cut off. What it had said counts."
-    if counts.unaligned:
-        yield f"The audit leaves out {counted(counts.unaligned, 'counterfactual')} that no original fits."
+
+
+def _about_the_data(audit: Audit) -> Iterator[str]:
+    if audit.counts.unaligned:
+        yield f"The audit leaves out {counted(audit.counts.unaligned, 'counterfactual')} that no original fits."
     if audit.task == "documents" and not audit.supported_sha256:
         yield "The dataset does not say which triples its texts support, so the unsupported ones count too."
     if audit.sample:

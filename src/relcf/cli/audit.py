@@ -23,6 +23,9 @@ def audit(
     run: Annotated[Path | None, Option(metavar="FOLDER", help="A training run, or a saved model.")] = None,
     model: Annotated[str | None, Option(metavar="NAME", help="A chat model: local, hosted or served.")] = None,
     base_url: Annotated[str | None, Option(help="The OpenAI-compatible server that has --model.")] = None,
+    api_key_env: Annotated[
+        str | None, Option(metavar="NAME", help="The environment variable that holds the key for --base-url.")
+    ] = None,
     limit: Annotated[int | None, Option(help="Audit a random sample of this many pairs.")] = None,
     seed: Annotated[int, Option(help="The random seed of the sample and of the shuffled names.")] = 0,
     split: Annotated[str, Option(help="The factual split. Its counterfactuals are SPLIT_cf.")] = "test",
@@ -34,17 +37,21 @@ def audit(
     ] = None,
     concurrency: Annotated[int | None, Option(help="Calls at once. Default: 1 for a function, 8 for a server.")] = None,
     max_facts: Annotated[int | None, Option(help="The most facts to ask a chat model for. Default: 100.")] = None,
-    max_tokens: Annotated[int | None, Option(help="The limit of a reply. Default: 20 a fact, and 48 more.")] = None,
+    max_tokens: Annotated[int | None, Option(help="The limit of a reply, with its reasoning.")] = None,
     reasoning_effort: Annotated[str | None, Option(help="How much a reasoning model thinks, such as none.")] = None,
+    structured: Annotated[
+        bool | None, Option(help="Ask a server for JSON under a schema, which is the default, or else for lines.")
+    ] = None,
     extra_body: Annotated[str | None, Option(metavar="JSON", help="More fields for every request.")] = None,
     retry_unusable: Annotated[
-        bool | None, Option("--retry-unusable", help="Ask again where a cached reply could not be read.")
+        bool | None, Option("--retry-unusable", help="Ask again where a stored reply could not be read.")
     ] = None,
     timeout: Annotated[float | None, Option(help="Seconds to wait for a server's reply. Default: 600.")] = None,
     budget: Annotated[float | None, Option(help="Stop before spending more than this many dollars.")] = None,
     input_price: Annotated[float | None, Option(help="Dollars for a million input tokens.")] = None,
     output_price: Annotated[float | None, Option(help="Dollars for a million output tokens.")] = None,
-    version: Annotated[str | None, Option(help="Stored answers are used again only under the same version.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Use the answers in --output-dir, and ask for the rest.")] = False,
+    version: Annotated[str | None, Option(help="The extractor's version. Its stored answers are used again.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Ask nothing, and say how much there is to ask.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print audit.json instead of the summary.")] = False,
 ) -> None:
@@ -53,6 +60,8 @@ def audit(
         raise RelcfError("Give exactly one of --function, --run and --model.")
     chat: dict[str, Any] = {
         "base_url": base_url,
+        "api_key_env": api_key_env,
+        "structured": structured,
         "max_facts": max_facts,
         "max_tokens": max_tokens,
         "reasoning_effort": reasoning_effort,
@@ -64,8 +73,9 @@ def audit(
         "output_price": output_price,
     }
     with redirect_stdout(sys.stderr):  # What a function prints is not the result.
-        extractor: Any = _import(function) if function else run or model
-        result: Any = relcf.audit(  # type: ignore[call-overload]
+        extractor: Any = import_function(function) if function else run or model
+        run_audit: Any = relcf.audit  # Its overloads need `dry_run` to be a literal.
+        result = run_audit(
             extractor,
             dataset,
             output_dir=output_dir,
@@ -77,6 +87,7 @@ def audit(
             negative_label=negative_label,
             symmetric=symmetric or (),
             concurrency=concurrency,
+            resume=resume,
             version=version,
             dry_run=dry_run,
             **{name: value for name, value in chat.items() if value is not None},
@@ -89,7 +100,7 @@ def audit(
         get_logger(__name__).info(f"Open {output_dir / 'report.html'} to see the answers to each pair.")
 
 
-def _import(name: str) -> Any:
+def import_function(name: str) -> Any:
     """The function that `module:name` or `path/to/file.py:name` names. The working directory is searched first."""
     module, _, attribute = name.rpartition(":")
     if not module or not attribute:

@@ -10,7 +10,7 @@ from relcf.dataset.pairing import Key, Pair, Rules, gold_of
 from relcf.records import Document, Record
 from relcf.scoring import Prediction
 from relcf.scoring.consistency import CONSISTENCIES, checked_pairing, consistency_of, judged
-from relcf.scoring.verdict import MOSTLY_READS, headline, is_too_little
+from relcf.scoring.verdict import NO_VERDICT, headline, short_verdict
 
 ENOUGH_TO_RANK = 10  # With fewer right answers, a relation's share is mostly chance.
 
@@ -56,7 +56,10 @@ class Said(NamedTuple):
 class PairedAnswers:
     """The answers of both sides, pair by pair. `figures` has each consistency, and `headline` names the main one."""
 
-    def __init__(self, factual: Answers, counterfactual: Answers, rules: Rules) -> None:
+    def __init__(
+        self, factual: Answers, counterfactual: Answers, rules: Rules, *, too_many_failures: bool = False
+    ) -> None:
+        self.too_many_failures = too_many_failures
         self.factual, self.counterfactual, self.rules = factual, counterfactual, rules
         self.pairs = checked_pairing(factual.split, counterfactual.split).pairs
         given = (factual.predictions, counterfactual.predictions, rules)
@@ -76,19 +79,16 @@ class PairedAnswers:
         self.remembered, self.kept_and_remembered = kept_too.count(False), kept_too.count(True)
 
     def verdict(self) -> tuple[str, str]:
-        """A short answer to "does it read, or remember?", and the name of its colour."""
-        figure = self.figures[self.headline]
-        if figure.value is None or is_too_little(figure, len(self.outcomes)) or self.headline == "consistency":
-            return "Too little to tell.", "neutral"
-        if self.remembered > figure.total / 2:
-            return "It remembers.", "old"
-        if figure.value >= MOSTLY_READS and self._is_mostly_wrong():
-            return "It is consistent, but mostly wrong.", "warning"
-        if self.remembered + self.kept_and_remembered > figure.total / 2:
-            return "It reads, and remembers too.", "warning"
-        if figure.value >= MOSTLY_READS:
-            return "It reads." if figure.value >= 0.9 else "It mostly reads.", "good"
-        return ("It reads only in part.", "warning") if figure.value >= 0.3 else ("It does not follow the text.", "bad")
+        """The verdict, and the name of its colour."""
+        if self.too_many_failures:
+            return NO_VERDICT, "bad"
+        return short_verdict(
+            self.figures,
+            len(self.outcomes),
+            remembered=self.remembered,
+            kept_and_remembered=self.kept_and_remembered,
+            mostly_wrong=self._is_mostly_wrong(),
+        )
 
     def by_relation(self) -> list[tuple[str, int, int, bool]]:
         """Each relation, how often it was kept and found, and whether it is too rare to rank. The worst come first."""

@@ -111,6 +111,7 @@ def answers_page(
     findings: Sequence[str] = (),
     relation_names: Mapping[str, str] | None = None,
     rules: Rules = AS_GIVEN,
+    too_many_failures: bool = False,
 ) -> str:
     """The HTML page of a model's answers on two loaded splits, which it pairs itself.
 
@@ -122,8 +123,10 @@ def answers_page(
         findings: Plain sentences, shown under the verdict.
         relation_names: Relation ids with their names. Wikidata's are known already.
         rules: The label that means "no relation", and the relations that have no direction.
+        too_many_failures: Show the pairs and the findings, and no figure.
     """
-    split, answers = factual.split, PairedAnswers(factual, counterfactual, rules)
+    split = factual.split
+    answers = PairedAnswers(factual, counterfactual, rules, too_many_failures=too_many_failures)
     return _render(
         Entries.of_answers(answers),
         relation_names or {},

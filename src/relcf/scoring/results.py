@@ -4,6 +4,7 @@ from pydantic import BaseModel, computed_field
 
 from relcf.dataset.loading import Split
 from relcf.scoring.intervals import Share
+from relcf.scoring.terminal import text_table
 from relcf.scoring.verdict import FORMAT_1_NOTE, SAMPLE_NOTE, consistency_verdict, counted, percent
 
 FORMAT_VERSION = 2  # Format 1 has the same keys, and intervals by another method.
@@ -182,9 +183,8 @@ _RELATIONS_SHOWN = 10
 def _table(splits: list[SplitScores]) -> list[str]:
     fields = [field for field in _COLUMNS if any(getattr(split, field) is not None for split in splits)]
     names = ("factual", "counterfactual") if len(splits) == 2 else (splits[0].data.split or "",)
-    rows = [("", [_COLUMNS[field] for field in fields])]
-    rows += [(name, [percent(getattr(s, field)) for field in fields]) for name, s in zip(names, splits, strict=True)]
-    return [f"{name:<14}" + "".join(f"{cell:>11}" for cell in cells) for name, cells in rows]
+    rows = [[name, *(percent(getattr(s, field)) for field in fields)] for name, s in zip(names, splits, strict=True)]
+    return [text_table([["", *map(_COLUMNS.__getitem__, fields)], *rows])]
 
 
 def _consistency(pairs: PairScores) -> list[str]:
@@ -197,13 +197,14 @@ def _consistency(pairs: PairScores) -> list[str]:
         (f"all {counted(pairs.paired, 'pair')}", pairs),
         *((name, part) for name, part in commonest if part.factual_correct),
     ]
-    width = max(len(name) for name, part in slices if part)
-    lines = [f"{'':<{width}}  consistency   95% interval   right on both / on factual"]
+    rows = [("", "consistency", "95% interval", "right on both / on factual")]
     for name, part in slices:
         if part:
             interval = " to ".join(map(percent, part.consistency_interval or ()))
-            counts = f"{part.both_correct:,} / {part.factual_correct:,}"
-            lines.append(f"{name:<{width}}{percent(part.consistency):>13}{interval:>15}{counts:>29}")
+            rows.append(
+                (name, percent(part.consistency), interval, f"{part.both_correct:,} / {part.factual_correct:,}")
+            )
+    lines = [text_table(rows)]
     if len(pairs.by_relation) > _RELATIONS_SHOWN:
         lines.append(f"The JSON result, which is a run's metrics.json, has all {len(pairs.by_relation)} relations.")
     lines.append(

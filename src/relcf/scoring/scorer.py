@@ -20,6 +20,7 @@ from relcf.scoring.results import DataId, Scores, SplitScores
 
 logger = get_logger(__name__)
 
+_ENOUGH_TO_SHOW_A_MAJORITY = 10
 _FILE_SUFFIXES = (".csv", ".gz", ".json", ".jsonl", ".parquet", ".tsv", ".txt", ".ann", ".xlsx", ".xml")
 
 
@@ -57,7 +58,7 @@ def score(
         config, revision: As in `load_dataset`.
         originals: The factual rows, when `gold` holds only counterfactuals.
         train: The facts that Ign F1 leaves out. The default is the factual train split.
-        negative_label: The label that means "no relation", when its name is not a usual one.
+        negative_label: The label that means "no relation", when its name is not a usual one, or "" if none does.
         symmetric: Relations of documents that hold in either direction, beside those that the gold records.
         unknown_as_wrong: Count a label outside the gold's classes as a wrong answer, where it would be refused.
         skip_invalid: Leave out the gold's invalid rows and the predictions for them.
@@ -65,10 +66,17 @@ def score(
     """
     if originals is not None and cf_predictions is None:
         raise RelcfError("--originals pairs two sets of rows, so it needs --cf-predictions as well as --predictions.")
-    reading: dict[str, Any] = {"encoding": encoding, "offsets": offsets, "raise_limits": raise_limits}
-    open_data = partial(_open, layout=format, **reading, skip_invalid=skip_invalid)
+    open_data = partial(
+        _open, layout=format, encoding=encoding, offsets=offsets, raise_limits=raise_limits, skip_invalid=skip_invalid
+    )
     pick = partial(_labelled, skip_invalid=skip_invalid)
-    read = partial(read_predictions, **reading, unknown_as_wrong=unknown_as_wrong)
+    read = partial(
+        read_predictions,
+        encoding=encoding,
+        offsets=offsets,
+        raise_limits=raise_limits,
+        unknown_as_wrong=unknown_as_wrong,
+    )
 
     data = open_data(gold, "the gold", config, revision)
     source = data if originals is None else open_data(originals, "the originals")
@@ -167,24 +175,29 @@ def ign_train(data: Data, *, skip_invalid: bool = False) -> Split | None:
 
 
 def choose_negative(gold: Split, named: str | None) -> str | None:
-    """The label that F1 leaves out, with a warning when it looks like the wrong one."""
+    """The label that F1 leaves out, or None. `named` is "" to say that no class means "no relation"."""
     classes = gold.labels or gold.relations
     if named and named not in classes:
         raise RelcfError(f"{gold} has no class {named!r} to leave out. {suggest(named, classes)}")
     negative = named or find_negative(gold)
+    if named == "" and negative:
+        raise RelcfError(f'{gold} has the class {negative!r}. Give --negative-label the one that means "no relation".')
     if gold.task == "documents":
         if count := gold.relations[negative or ""]:
             logger.warning(
                 f"{count:,} triples of {gold} are {negative!r}. They say that nothing holds, and are left out."
             )
-    elif not named:
+    elif named is None and (negative or "other").casefold() == "other":
+        # The negative class is most of many corpora, under any name, and "other" may be a relation beside it.
         [(commonest, count)] = gold.relations.most_common(1)
-        if commonest != negative and 2 * count > len(gold.records):
-            logger.warning(
-                f"{commonest!r} is {count / len(gold.records):.0%} of the rows of {gold} and may be the negative "
-                f"class, but F1 leaves out {repr(negative) if negative else 'none'}. If it is, give --negative-label."
+        rows = len(gold.records)
+        if commonest != negative and 2 * count > rows >= _ENOUGH_TO_SHOW_A_MAJORITY:
+            otherwise = f"--negative-label {negative!r}" if negative else '--negative-label "" for none'
+            raise RelcfError(
+                f'{commonest!r} is {count / rows:.0%} of the rows of {gold}, so it may mean "no relation", which F1 '
+                f"leaves out. If it does, give --negative-label {commonest!r}, and otherwise {otherwise}."
             )
-        elif negative is None:
+        if negative is None:
             logger.warning(
                 f'No class of {gold} has a usual name for "no relation". If one means it, give --negative-label.'
             )

@@ -1,18 +1,38 @@
-"""Identifying a function by all that can be seen of it, so that a changed one is never given old answers."""
+"""Upgrade a function's stored answers from format 1, so that `relcf audit --resume` uses them.
+
+python -m scripts.upgrade_answers audit --function my_module:extract
+
+Format 1 keyed each answer by a hash of the function's code and of all that it reaches. This takes that hash once more,
+and writes it into the file's first line. So the function, Python and the libraries that it uses must be as they were:
+otherwise the answers stay in the file and are asked for again. For a function in a notebook, call `upgrade`.
+"""
 
 import copyreg
 import dis
 import hashlib
+import json
 import marshal
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Annotated, Any
+
+import typer
+
+from relcf._support.files import write_whole
+from relcf.auditing.extractors import function_id
+from relcf.auditing.folder import ANSWERS, Header, read_answers
+from relcf.backends.llm.cache import request_key
+from relcf.cli.audit import import_function
+from relcf.cli.console import run
+from relcf.errors import RelcfError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 # Packages whose objects carry bytes about, and whose state does not decide an answer.
 _PLUMBING = {
@@ -28,15 +48,36 @@ _WRAPPED_BY = {
 }
 
 
+def upgrade(folder: Path, function: Callable[..., Any], version: str | None = None) -> None:
+    """Only the first line changes, so this can be run again with another function or version."""
+    header, lines = read_answers(folder)
+    if not header or not lines or (header.extractor and not header.code_sha256):
+        raise RelcfError(f"{folder} has no answers of a function in format 1.")
+    seen = request_key([Fingerprint(function).sha256, version])
+    # A function that changed itself, as one with a cache does, has a line from its new hash to its first.
+    first = next((json.loads(line)[1] for line in lines if line.startswith(f'["{seen}"'.encode())), seen)
+    upgraded = Header(extractor=function_id(function, version), code_sha256=first)
+    write_whole(folder / ANSWERS, b"\n".join([upgraded.model_dump_json().encode(), *lines]))
+
+
+@app.command()
+def main(
+    folder: Annotated[Path, typer.Argument(help="The audit's --output-dir.")],
+    function: Annotated[str, typer.Option(metavar="MODULE:NAME", help="The function, unchanged since the audit.")],
+    version: Annotated[str | None, typer.Option(help="The audit's --version, if it had one.")] = None,
+) -> None:
+    """Upgrade a function's stored answers from format 1."""
+    upgrade(folder, import_function(function), version)
+    typer.echo("Done. Run the audit with --resume --dry-run to see how many answers it finds.")
+
+
 class Fingerprint:
     """A hash of a function's code, defaults and closure, and of the globals, helpers and objects that those reach.
 
-    Installed libraries count by name and time of installation. Files, environment variables and servers that the
-    function reads cannot be seen. `opaque` has the types of the objects that could not be looked into.
+    Installed libraries count by name and time of installation.
     """
 
     def __init__(self, function: object) -> None:
-        self.opaque: set[str] = set()
         self._seen: dict[int, tuple[object, bytes]] = {}  # It holds each object, so that no id is used again.
         self.sha256 = self._digest(function).hex()
 
@@ -49,11 +90,9 @@ class Fingerprint:
         self._seen[id(value)] = value, b"cycle"
         kind = f"{type(value).__module__}.{type(value).__qualname__}"
         digest = hashlib.sha256(kind.encode())
-        try:
+        with suppress(Exception):  # An object may refuse in any way, and a deep one exhausts the stack.
             parts = [] if kind.partition(".")[0] in _PLUMBING else list(map(self._digest, _parts(value)))
             digest.update(b"".join(sorted(parts) if isinstance(value, set | frozenset) else parts))
-        except Exception:  # An object may refuse in any way, and a deep one exhausts the stack.
-            self.opaque.add(kind)
         self._seen[id(value)] = value, digest.digest()
         return digest.digest()
 
@@ -137,3 +176,7 @@ def _is_installed(module: str | None) -> bool:
         return module.partition(".")[0] in sys.stdlib_module_names or _is_installed(module.rpartition(".")[0])
     in_library = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
     return in_library or Path(file).is_relative_to(sysconfig.get_path("stdlib")) or module.partition(".")[0] == "relcf"
+
+
+if __name__ == "__main__":
+    run(app)

@@ -35,6 +35,7 @@ from relcf._support.settings import read_table, validate
 from relcf.backends.llm.endpoint import Endpoint
 from relcf.backends.pretrained import public_name
 from relcf.cli.console import run
+from relcf.dataset.duplicates import without_overlap
 from relcf.dataset.loading import Link, Source, Split, load
 from relcf.dataset.recipe import Recipe, recipe_file
 from relcf.dataset.source import read_source
@@ -192,9 +193,10 @@ def read_sentences(recipe: Recipe) -> Splits[Sentence]:
 
 
 def read_test(recipe: Recipe, path: Path, labels: set[str]) -> Split:
-    """Read beside the training file, so that shared sentences are reported, and with `labels` spelt as they are."""
-    beside = replace(recipe, source=recipe.source.model_copy(update={"test": path}))
-    sentences = read_sentences(beside)["test"]
+    """Builds never see a test file, so it is the test that loses the sentences which they have too."""
+    alone = recipe.source.model_copy(update={"train": None, "validation": None, "test": path})
+    corpora = read_source(replace(recipe, source=alone))[1] | read_source(recipe)[1]
+    sentences = cast(Sequence[Sentence], without_overlap(corpora)["test"].records)
     spellings = respellings(Counter(str(sentence.relation) for sentence in sentences), labels)
     records = tuple(respell(sentence, spellings, {}) for sentence in sentences)
     return Split(Source(path.name), "", records, (Link(),) * len(records))
@@ -309,7 +311,7 @@ def main(
 
 def _shared_recipe(settings: Path | None, train: Path, validation: Path | None) -> Recipe:
     table = read_table(settings, recipe_file()) if settings else {}
-    reading = ("format", "skip_invalid", "raise_limits", "license", "language")
+    reading = ("format", "encoding", "offsets", "skip_invalid", "raise_limits", "license", "language")
     source = {key: value for key, value in table.get("source", {}).items() if key in reading}
     source |= {"train": train.resolve(), "validation": validation and validation.resolve()}
     top = validate(recipe_file(), table | {"source": source}, where=str(settings or "The options"))

@@ -73,13 +73,14 @@ def test_a_run_that_another_copy_holds_is_left_to_it(tmp_path):
     assert stored(tmp_path, "figures.json") == [{"F1": 2}]
 
 
-def test_test_labels_are_spelt_as_the_training_file_spells_them(tmp_path):
+def test_a_test_file_takes_the_training_files_spelling_and_loses_its_sentences(tmp_path):
     def rows(label, count):
         return [{"sentence": f"<e1>{label}</e1> {n} <e2>b</e2>", "relation": label} for n in range(count)]
 
     folder = write_dataset(tmp_path / "files", train=rows("made by", 1), test=rows("Made By", 3))
     recipe = Recipe(SourceTable(train=folder / "train.jsonl"), method=relcf.Pspc)
-    assert {row.relation for row in read_test(recipe, folder / "test.jsonl", {"made by"}).records} == {"made by"}
+    kept = read_test(recipe, folder / "test.jsonl", {"made by"}).records
+    assert [(row.text, row.relation) for row in kept] == [(f"Made By {n} b", "made by") for n in (1, 2)]
 
 
 def test_a_build_without_figures_already_binds_the_folder(tmp_path):

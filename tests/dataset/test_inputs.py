@@ -31,7 +31,7 @@ def broken(rows, *, pos=None, head=None):
         (lambda rows: json.dumps(rows)[:-40], ["JSON"]),
         (lambda rows: broken(rows, pos=[3, 999]), ["TITLE", "vertexSet[1][0].pos", "--skip-invalid"]),
         (lambda rows: broken(rows, head=99), ["TITLE", "labels[0].h", "99"]),
-        (lambda rows: json.dumps([rows[0] | {"labels": None}, *rows[1:]]), ["TITLE", "no labels"]),
+        (lambda rows: json.dumps([*rows[:2], rows[2] | {"labels": None}]), ["TITLE", "no labels"]),
     ],
     ids=["missing", "cut short", "span", "index", "partly unlabelled"],
 )

@@ -72,8 +72,8 @@ def test_every_container_gives_the_same_rows(sample_rows, container):
 
 def test_a_dataset_dict_gives_all_its_splits_or_the_one_asked_for(sample_rows):
     rows = Dataset.from_list(sample_rows["test"])
-    splits = DatasetDict(train=rows, dev=rows.take(5), test=rows.take(3))
-    sizes = {"train": len(rows), "validation": 5, "test": 3}
+    splits = DatasetDict(train=rows.skip(8), dev=rows.skip(3).take(5), test=rows.take(3))
+    sizes = {"train": len(rows) - 8, "validation": 5, "test": 3}
     assert sizes.items() <= Initials().generate(splits).dataset("factual").num_rows.items()
     assert list(Initials().generate(test=splits).dataset("factual")) == ["test", "test_cf"]
     with pytest.raises(RelcfError, match="mapping with the keys title"):

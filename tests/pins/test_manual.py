@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from functools import partial
+from pathlib import Path
 
 import datasets
 import evaluate
@@ -68,6 +69,9 @@ def small_models(monkeypatch):
 
 def run_line(line):
     program, *arguments = shlex.split(line.removeprefix("accelerate launch "), comments=True)
+    if program == "relcf" and arguments[0] in ("export", "predict") and "--output" in arguments:
+        # The upgrade step: a file that this release did not write is no longer replaced.
+        Path(arguments[arguments.index("--output") + 1]).unlink(missing_ok=True)
     assert run_program(ROOT, program, *arguments)[0] == 0, line
 
 

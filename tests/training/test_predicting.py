@@ -42,6 +42,9 @@ def test_mistakes_are_explained_and_the_input_is_kept(train, sentences, tmp_path
         relcf.predict(run.folder, input=source)
     with pytest.raises(RelcfError, match="is part of the input"):
         relcf.predict(run.folder, input=source, output=source)
+    (tmp_path / "mine.txt").write_text("notes")
+    with pytest.raises(RelcfError, match="was not written by relcf"):
+        relcf.predict(run.folder, input=source, output=tmp_path / "mine.txt")
     with pytest.raises(RelcfError, match="both called 'Story 0'"):
         relcf.predict(run.folder, input=write_documents(source, document_rows([0, 0])), output=tmp_path / "out")
     with pytest.raises(RelcfError, match="There is no folder"):

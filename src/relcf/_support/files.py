@@ -69,6 +69,43 @@ def _replace(path: Path, data: bytes) -> None:
         aside.unlink(missing_ok=True)
 
 
+def write_output(path: Path, content: bytes, option: str = "--output") -> None:
+    """`write_whole`, but a file is replaced only if it is empty or is as this function last wrote it.
+
+    What was written where is noted in the cache, because the formats of other programs have no room for a mark.
+    """
+    new = _note(path, hashlib.sha256(content).hexdigest())
+    old = _note_of_content(path)
+    if old != new:
+        require_replaceable(path, option)
+    with suppress(OSError):  # Without its note, the file is only kept more safely.
+        new.parent.mkdir(parents=True, exist_ok=True)
+        new.touch()
+    write_whole(path, content)
+    if old and old != new:
+        with suppress(OSError):
+            old.unlink()
+
+
+def require_replaceable(path: Path, option: str = "--output") -> None:
+    """Refuse what `write_output` would, before the work is done."""
+    if (note := _note_of_content(path)) and not note.exists():
+        raise RelcfError(
+            f"{path} was not written by relcf, or was edited since. Delete it, or give {option} another name."
+        )
+
+
+def _note_of_content(path: Path) -> Path | None:
+    with write_errors(path):
+        has_content = path.is_file() and path.stat().st_size and not is_stdout(path)
+        return _note(path, file_sha256(path)) if has_content else None
+
+
+def _note(path: Path, sha256: str) -> Path:
+    name = hashlib.sha256(os.fsencode(os.path.realpath(path)) + sha256.encode()).hexdigest()
+    return default_cache_dir() / "outputs-v1" / name
+
+
 def is_stdout(path: Path) -> bool:
     """Whether `path` is this process's standard output, as `/dev/stdout` is."""
     try:
@@ -147,29 +184,3 @@ def default_cache_dir() -> Path:
     if chosen := os.environ.get("RELCF_CACHE"):
         return Path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "relcf"
-
-
-def write_output(path: Path, content: bytes, option: str = "--output") -> None:
-    """`write_whole`, but a file is replaced only if it is empty or is as this function last wrote it.
-
-    What was written where is noted in the cache, because the formats of other programs have no room for a mark.
-    """
-
-    def note_of(sha256: str) -> Path:
-        name = hashlib.sha256(os.fsencode(os.path.realpath(path)) + sha256.encode()).hexdigest()
-        return default_cache_dir() / "outputs-v1" / name
-
-    new = note_of(hashlib.sha256(content).hexdigest())
-    with write_errors(path):
-        old = note_of(file_sha256(path)) if path.is_file() and path.stat().st_size and not is_stdout(path) else new
-    if old != new and not old.exists():
-        raise RelcfError(
-            f"{path} was not written by relcf, or was edited since. Delete it, or give {option} another name."
-        )
-    with suppress(OSError):  # Without its note, the file is only kept more safely.
-        new.parent.mkdir(parents=True, exist_ok=True)
-        new.touch()
-    write_whole(path, content)
-    if old != new:
-        with suppress(OSError):
-            old.unlink()

@@ -30,7 +30,11 @@ _SUBMISSION = 'Give a JSON list of {"title": "...", "h_idx": 0, "t_idx": 1, "r":
 
 
 def write_predictions(path: str | Path, records: Sequence[Record], predictions: Sequence[Prediction]) -> None:
-    """Write one prediction for each record, in the format that the records' official scorer reads."""
+    write_whole(Path(path), as_submission(records, predictions))
+
+
+def as_submission(records: Sequence[Record], predictions: Sequence[Prediction]) -> str:
+    """One prediction for each record, in the format that the records' official scorer reads."""
     titles = rows_by_key(records, "the input")
     if records and isinstance(records[0], Document):
         entries = [
@@ -38,10 +42,9 @@ def write_predictions(path: str | Path, records: Sequence[Record], predictions: 
             for title, triples in zip(titles, predictions, strict=True)
             for t in sorted(as_triples(triples), key=lambda t: (t.head, t.tail, t.relation))
         ]
-        write_whole(Path(path), "[\n" + ",\n".join(entries) + "\n]\n")
-    else:
-        answers = zip(semeval_ids(records), predictions, strict=True)
-        write_whole(Path(path), "".join(f"{id}\t{label}\n" for id, label in answers if label is not None))
+        return "[\n" + ",\n".join(entries) + "\n]\n"
+    answers = zip(semeval_ids(records), predictions, strict=True)
+    return "".join(f"{id}\t{label}\n" for id, label in answers if label is not None)
 
 
 def read_predictions(

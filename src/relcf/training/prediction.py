@@ -5,14 +5,13 @@ from pathlib import Path
 
 from accelerate import PartialState
 
-from relcf._support.files import require_unread
+from relcf._support.files import require_replaceable, require_unread, write_output
 from relcf.errors import RelcfError, get_logger
 from relcf.formats import Rows, is_brat, read
 from relcf.models import from_pretrained
 from relcf.models.base import CONFIG_FILE
 from relcf.records import Document, Triple
-from relcf.scoring import write_predictions
-from relcf.scoring.predictions import rows_by_key
+from relcf.scoring.predictions import as_submission, rows_by_key
 from relcf.training.distributed import isolated, predict_marked
 from relcf.training.hardware import explaining_memory
 from relcf.training.runs import METRICS, Run
@@ -70,15 +69,16 @@ def predict(
     examples = loaded.mark(corpus.records, name=corpus.name)
     (predictions,) = predict_marked(loaded.to(state.device), examples, description="Predicting")
     if output and state.is_main_process:
-        write_predictions(output, corpus.records, predictions)
+        write_output(Path(output), as_submission(corpus.records, predictions).encode())
     return predictions
 
 
 def _require_free(output: Path, model: str | Path, input: object) -> None:
-    """Refuse an output that is not a file, or is one that the model or the input needs."""
+    """Refuse an output that is not a file, that the model or the input needs, or that is the user's own."""
     if output.is_dir():
         raise RelcfError(f"--output {output} is a folder. Give a file's name.")
     if is_brat(output):
         raise RelcfError(f"{output} is part of a brat corpus, so it is kept. Give --output another name.")
     parts = ("",) if Path(model, CONFIG_FILE).exists() else ("model", "predictions", "checkpoint", METRICS)
     require_unread(output, [input, *(Path(model, part) for part in parts)])
+    require_replaceable(output)

@@ -38,7 +38,9 @@ def relations_of(splits: Splits[Document]) -> list[str]:
 
 def lacking(splits: Splits[Document]) -> list[str]:
     """Notes on what the rules had to do without."""
-    notes = []
+    notes: list[str] = []
+    if not any(document.triples for documents in splits.values() for document in documents):
+        return notes
     if bare := [split for split, documents in splits.items() if not _has_evidence(documents)]:
         notes.append(
             f"No label of {' or '.join(bare)} has evidence, so the judge of support went by the sentences that "

@@ -52,7 +52,7 @@ def main(
         Path(folder, "lookup.py").write_text(_FUNCTION, encoding="utf-8")
         for label in ("new", "stored"):
             start = perf_counter()
-            options = ["--limit", str(limit), "--output-dir", "audit"]
+            options = ["--limit", str(limit), "--output-dir", "audit", "--resume"]
             subprocess.run([*command, *options], cwd=folder, check=True, stdout=subprocess.DEVNULL)
             seconds, audit = perf_counter() - start, Audit.read(Path(folder, "audit"))
             typer.echo(f"{label}: {seconds:.1f} s for {audit.counts.scored} pairs and {audit.counts.answers:,} answers")

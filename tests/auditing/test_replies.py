@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import relcf
 from relcf.auditing.extractors import NoAnswer
@@ -79,6 +81,10 @@ FACT = [("Ada", "country", "1815")]
         ('["Ada", "country", "1815"]\n["Ada", "country", "1815"]', FACT * 2),
         ('{"entities": ["Ada", "Bo", "Cy"], "triples": [["Ada", "country", "1815"]]}', FACT),
         ("Old Name | born in | University of Ada", [("Old Name", "born in", "University of Ada")]),
+        ("Ada\tcountry\t1815\rAda\tcountry\t1815", FACT * 2),
+        ("Facts about Ada:\nAda | country | 1815", FACT),
+        ("Ada | country | 1815\nAda -> country -> Perth", None),
+        ("| # | Head | Relation | Tail |\n| 1 | country | 1815 |", None),
         ("Ada | 1815", None),
         ("Ada | country |", None),
         ("Ada | 1815 | country", None),
@@ -138,3 +144,17 @@ def test_replies_about_a_sentence(reply, expected):
     relations = Relations({label: label for label in SEMEVAL_LABELS}, Rules("Other"))
     answer = read_reply(Reply(reply), Question.of(split(sentence(1, "Other")), 0), relations, 100).answer
     assert isinstance(answer, NoAnswer) if expected is None else answer == expected
+
+
+PIECES = ("Ada", "country", "1815", "none", "head", "1. ", "---", '"facts":', '"head":', "</think>", *'|\n\t ,:()[]{}"')
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from(["complete", "truncated"]), st.booleans())
+def test_any_reply_is_a_failure_or_an_answer_in_its_own_words(text, outcome, of_a_document):
+    row = document("T", "[Ada:0] [1815:1]", [(0, 1, "P17")]) if of_a_document else sentence(1, "P17")
+    relations = Relations({"P17": "country"}, Rules())
+    answer = read_reply(Reply(text, outcome), Question.of(split(row), 0), relations, 100).answer
+    if isinstance(answer, list):
+        assert all(len(fact) == 3 and all(part and part[0] in text for part in fact) for fact in answer)
+    else:
+        assert isinstance(answer, NoAnswer) or answer == "P17" or answer in text

@@ -5,7 +5,7 @@ A reply whose meaning is in doubt is a failure as a whole. A guess, or the half 
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any, Literal, NamedTuple
 
 from relcf.auditing.extractors import NoAnswer, Unreadable
@@ -85,7 +85,7 @@ def read_reply(reply: Reply, question: Question, relations: Relations, max_facts
         if not isinstance(question.record, Document):
             return ParsedReply(failure if cut else _label(text, relations))
         facts = _FactReader(question, relations).read(_finished_part(text) if cut else text)[:max_facts]
-    except Unreadable:
+    except (Unreadable, RecursionError):
         return ParsedReply(failure)
     if cut and len(set(facts)) == len(set(facts[:-_REPEATS_IN_A_LOOP])) > 0:
         return ParsedReply(list(facts), "looped")
@@ -96,9 +96,9 @@ def read_reply(reply: Reply, question: Question, relations: Relations, max_facts
 
 def _finished_part(text: str) -> str:
     """A reply that was cut off, without the fact that it was cut in."""
-    if json_values(text) is None:
+    if re.match(r"\{|\[\s*[\[{]", text):
         whole = text[: max(text.rfind("}"), text.rfind("]")) + 1]
-        return next((whole + end for end in ("]}", "]", "") if json_values(whole + end)), text)
+        return whole + ("]}" if text[0] == "{" else "]")
     return text.rpartition("\n")[0]
 
 
@@ -155,17 +155,18 @@ class _FactReader:
 
     def _from_lines(self, text: str) -> list[Fact]:
         """Remarks may stand before and after the facts. Among them, or with a doubt, they may take one back."""
-        lines = [line.strip() for line in re.sub(r"(?<=\))\s*,\s*(?=\()", "\n", text).split("\n")]
+        text = text if "|" in text else re.sub(r"(?<=\w)\t+", "|", text)
+        lines = [line.strip() for line in re.sub(r"(?<=\))\s*,\s*(?=\()", "\n", text).splitlines()]
         facts: list[Fact] = []
         heading: list[str] = []
         ended = False
-        for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        for line, following in pairwise([*lines, ""]):
             if not re.search(r"\w", line):
                 continue
             cells = [cell.strip() for cell in line.strip("`").strip("|").split("|")]
             in_brackets = _TUPLE.fullmatch(_bare(_unlisted(line)))
             if len(cells) == 1 and not in_brackets:
-                if _BULLET.match(line) or _DOUBT.search(_NOTHING.sub("", line)):
+                if not self._is_remark(line):
                     raise Unreadable
                 ended = bool(facts)
             elif ended:
@@ -177,12 +178,21 @@ class _FactReader:
                 heading = cells
             else:
                 facts.append(self._from_row(cells, heading))
-        if not (facts or heading or _NOTHING.match(lines[0])):
+        if not (facts or heading or _NOTHING.match(text.partition("\n")[0])):
             raise Unreadable
         return facts
 
+    def _is_remark(self, line: str) -> bool:
+        """Whether a line can be left out: it is no fact in another layout, and takes none back."""
+        if _BULLET.match(line) or _DOUBT.search(_NOTHING.sub("", line)):
+            return False
+        relations = "|".join(map(re.escape, self._relations.shown.values()))
+        return not (re.search(rf"\b({relations})\b", line, re.I) and any(name in line for name in self._names))
+
     def _from_row(self, cells: Sequence[str], heading: Sequence[str]) -> Fact:
-        if (places := _places(heading)) and len(cells) == len(heading):
+        if heading and len(cells) != len(heading):
+            raise Unreadable
+        if places := _places(heading):
             # A column such as "Stated?" may say no.
             if any(_DOUBT.search(cell) and len(cell.split()) < 4 for at, cell in enumerate(cells) if at not in places):
                 raise Unreadable

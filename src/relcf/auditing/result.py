@@ -200,8 +200,8 @@ class Audit(BaseModel, frozen=True):
 def findings(audit: Audit) -> list[str]:
     """What was found, in plain sentences."""
     if audit.counts.too_many_failures:
-        reason = f"{audit.counts.unanswered()}, and the rest may be the easier ones."
-        return [NO_VERDICT, reason, _commonest_cause(audit.counts)]
+        rest = ", and the rest may be the easier ones" if audit.counts.scored else ""
+        return [NO_VERDICT, f"{audit.counts.unanswered()}{rest}.", _commonest_cause(audit.counts)]
     figures = audit.figures
     sentences = consistency_verdict(figures, audit.task, audit.counts.scored, audit.f1, audit.counterfactual_f1)
     if audit.by_index:

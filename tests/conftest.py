@@ -1,3 +1,5 @@
+import atexit
+import gc
 import logging
 import os
 from pathlib import Path
@@ -13,6 +15,10 @@ os.environ |= {
     "HF_HUB_DISABLE_XET": "1",
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
 }
+
+# With torch and transformers loaded, the collector's passes would take a seventh of the tests' time.
+gc.set_threshold(50_000)
+atexit.register(gc.freeze)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

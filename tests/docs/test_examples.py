@@ -1,18 +1,16 @@
 """The README's examples, the guides' and the tutorial run as they are written."""
 
 import json
-import os
 import shlex
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from relcf.training.distributed import isolated
 from tests.docs.test_pages import ROOT, blocks
+from tests.pins.pinned import run_program
 
 
 @pytest.fixture
@@ -24,23 +22,20 @@ def clone(built_sample, tmp_path):
     return tmp_path
 
 
-def run(folder, *command):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def test_the_readme_and_the_guides(clone):
+def test_the_readme_and_the_guides(clone, monkeypatch, capsys):
+    """In this process, which has its libraries loaded. installed.py gives the same line to the real launcher."""
+    monkeypatch.chdir(clone)
     readme, audit, training = ROOT / "README.md", ROOT / "docs/audit.md", ROOT / "docs/training.md"
     (launch,) = (block for block in blocks(readme, "sh") if block.startswith("accelerate"))
-    run(clone, *shlex.split(launch), "--max-steps", "4", "--limit", "8")
+    arguments = shlex.split(launch.removeprefix("accelerate launch"))
+    assert run_program(clone, *arguments, "--max-steps", "4", "--limit", "8")[0] == 0
     (clone / "runs").mkdir()
     (clone / "run").rename(clone / "runs/paired")
 
     examples = "\n".join(block for page in (readme, audit, training) for block in blocks(page, "python"))
-    printed = run(clone, "python", "-c", examples.replace("num_train_epochs=1", "max_steps=1"))
-    assert "onsistency" in printed and json.loads((clone / "audit/audit.json").read_bytes())["counts"]
+    with isolated():
+        exec(examples.replace("num_train_epochs=1", "max_steps=1"), {"__name__": "__main__"})
+    assert "onsistency" in capsys.readouterr().out and json.loads((clone / "audit/audit.json").read_bytes())["counts"]
     assert (clone / "runs/own/model/relcf.json").exists()
 
 

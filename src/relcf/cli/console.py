@@ -1,5 +1,7 @@
 """Running a command: messages to stderr, and a user's mistake as one message without a traceback."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -31,6 +33,10 @@ def run(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
     logger.handlers, logger.propagate = [_ConsoleHandler()], False
     logger.setLevel(logging.INFO)
     token = on_command_line.set(True)
+    # torch and transformers make millions of lasting objects, which the collector would visit again and again.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         _refuse_repeats(typer.main.get_command(app), sys.argv[1:] if arguments is None else arguments)
         app(args=arguments)
@@ -38,6 +44,7 @@ def run(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
         console.print(f"error: {error}")
         sys.exit(1)
     finally:
+        gc.set_threshold(*thresholds)
         on_command_line.reset(token)
 
 

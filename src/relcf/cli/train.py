@@ -73,7 +73,8 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint in --output-dir.")] = False,
 ) -> None:
     """Fine-tune a relation extraction model, then print its precision, recall, F1 and pairwise consistency."""
-    run = relcf.train(**locals() | {"log_with": log_with or ()})
+    log_with = log_with or []
+    run = relcf.train(**locals())  # The flags are the function's keywords, and nothing else is local yet.
     from accelerate import PartialState
 
     state = PartialState()

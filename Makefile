@@ -9,7 +9,8 @@ UV := $(BIN)/uv
 # Only the modules that are used get compiled, at their first import, and once.
 unexport PYTHONDONTWRITEBYTECODE
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
-QUICK := tests/formats tests/scoring
+QUICK := $(addprefix tests/,formats scoring metric auditing models support pins training/test_training.py \
+  methods/judges/test_rules.py methods/sentences/pspc/test_prompt.py methods/sentences/pspc/test_replies.py)
 
 .PHONY: quickstart redocred_cf semeval_pspc test test-quick pytest test-newest test-lowest test-gpu docs lint format lock
 
@@ -36,6 +37,11 @@ test-quick: .venv/.dev
 TORCH_PIN := --find-links .venv/wheels torch==$(TORCH)
 test-newest: RESOLUTION := highest
 test-lowest: RESOLUTION := lowest-direct
+# Those commands leave out the extra `all`, the Hub and most layouts, so their tests check the other bounds.
+test-lowest: AFTERWARDS = $(UV) pip install --quiet --python .venv/$@ --resolution lowest-direct \
+  --requirements pyproject.toml --extra all $(TORCH_PIN) $$(grep -E '^(pytest|hypothesis)==' constraints.txt) && \
+  .venv/$@/bin/pytest --quiet tests/formats tests/hub tests/pins tests/backends/llm tests/methods/sentences/baselines \
+  --ignore tests/backends/llm/test_real_models.py $(ARGS)
 test-newest test-lowest: .venv/.uv
 	rm -rf .venv/$@
 	$(UV) venv --quiet --python $(BIN)/python .venv/$@
@@ -43,6 +49,7 @@ test-newest test-lowest: .venv/.uv
 	$(UV) pip install --quiet --python .venv/$@ --resolution $(RESOLUTION) --requirements pyproject.toml \
 	  $(TORCH_PIN) .venv/$@/dist/*.whl
 	.venv/$@/bin/python tests/installed.py
+	$(AFTERWARDS)
 
 test-gpu: .venv/.dev
 	$(BIN)/pytest tests/gpu $(ARGS)

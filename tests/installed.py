@@ -73,13 +73,14 @@ def load_and_measure():
     import evaluate
     from datasets import load_dataset
 
+    import pairwise_consistency
     import relcf
 
     assert {row["is_counterfactual"] for row in load_dataset("redocred_cf", "mixed", split="train")} == {True, False}
     data = load_dataset("redocred_cf", "factual")
     references = relcf.references(data["test"], data["test_cf"])
     forgetful = [{"factual": row["factual"], "counterfactual": []} for row in references]
-    result = evaluate.load(str(files("pairwise_consistency"))).compute(predictions=forgetful, references=references)
+    result = evaluate.load(pairwise_consistency.__path__[0]).compute(predictions=forgetful, references=references)
     assert result["consistency"] == 0 and result["factual_correct"] > 0
 
 

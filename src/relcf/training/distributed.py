@@ -28,8 +28,10 @@ def isolated() -> Iterator[None]:
     states = [(state, dict(state)) for state in (*shared, os.environ)]
     AcceleratorState._reset_state()
     GradientState._reset_state()
+    # Some CUDA builds raise when they are asked to count devices on a machine without a driver.
+    devices = torch.accelerator.device_count() if torch.accelerator.is_available() else 0
     try:
-        with torch.random.fork_rng(devices=range(torch.accelerator.device_count())):
+        with torch.random.fork_rng(devices=range(devices)):
             yield
     finally:
         if torch.distributed.is_available() and torch.distributed.is_initialized():

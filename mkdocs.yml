@@ -41,4 +41,5 @@ nav:
       - scoring.md
       - metric.md
       - report.md
+  - changelog.md
   - Development: [contributing.md, architecture.md]

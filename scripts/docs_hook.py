@@ -11,6 +11,7 @@ from mkdocs.structure.pages import Page
 ROOT = Path(__file__).resolve().parent.parent
 OUTSIDE = {
     "index.md": ROOT / "README.md",
+    "changelog.md": ROOT / "CHANGELOG.md",
     "contributing.md": ROOT / "CONTRIBUTING.md",
     "metric.md": ROOT / "metrics/pairwise_consistency/README.md",
     "licence.txt": ROOT / "LICENSE",

@@ -48,7 +48,7 @@ test-newest test-lowest: .venv/.uv
 	$(UV) build --quiet --out-dir .venv/$@/dist
 	$(UV) pip install --quiet --python .venv/$@ --resolution $(RESOLUTION) --requirements pyproject.toml \
 	  $(TORCH_PIN) .venv/$@/dist/*.whl
-	.venv/$@/bin/python tests/installed.py
+	OMP_NUM_THREADS=1 .venv/$@/bin/python tests/installed.py
 	$(AFTERWARDS)
 
 test-gpu: .venv/.dev

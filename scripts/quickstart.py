@@ -19,7 +19,7 @@ Next, after `source .venv/bin/activate`:
   relcf.audit(my_extractor, "redocred_cf").summary()       # does it read, or remember?
   relcf report redocred_cf --output report.html            # see every pair
   python builders/covered.py                               # build it from the real Re-DocRED
-  accelerate launch train.py --dataset redocred_cf --config mixed --output-dir run"""
+  accelerate launch train.py --dataset redocred_cf --paired --output-dir run"""
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

@@ -125,3 +125,15 @@ def test_only_the_users_own_limit_on_threads_stays(launched, monkeypatch, how, t
 def test_only_a_precision_that_the_user_chose_counts(launched, how, precision):
     launched(**how)
     assert hardware.chosen_precision() == precision
+
+
+@pytest.mark.parametrize(
+    ("given", "spins"), [({}, "5000"), ({"GOMP_SPINCOUNT": "7"}, "7"), ({"OMP_WAIT_POLICY": "ACTIVE"}, "None")]
+)
+def test_idle_threads_give_way_unless_the_user_says_otherwise(given, spins):
+    script = (
+        "import os, typer; from relcf.cli.console import run; app = typer.Typer(); "
+        "app.command('show')(lambda: print(os.environ.get('GOMP_SPINCOUNT'))); run(app)"
+    )
+    plain = {name: value for name, value in os.environ.items() if name not in ("GOMP_SPINCOUNT", "OMP_WAIT_POLICY")}
+    assert subprocess.check_output([sys.executable, "-c", script], env=plain | given, text=True).strip() == spins

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -27,6 +28,9 @@ class _ConsoleHandler(logging.Handler):
 
 def run(app: typer.Typer, arguments: Sequence[str] | None = None) -> None:
     use_the_cores()
+    # OpenMP's idle threads spin for milliseconds by default, so two runs on the same cores would starve each other.
+    if "torch" not in sys.modules and "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII locale must not lose a finished result.
     logger = logging.getLogger("relcf")

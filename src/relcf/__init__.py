@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from relcf.hub import publish
     from relcf.methods.base import Method
     from relcf.methods.registry import Covered, Pspc
+    from relcf.renaming.renamer import Renamer, rename
+    from relcf.renaming.sources import NameSource
     from relcf.reporting import report
     from relcf.scoring import references, score
     from relcf.training import new_model, predict, train
@@ -32,8 +34,10 @@ if TYPE_CHECKING:
 __all__ = [
     "Covered",
     "Method",
+    "NameSource",
     "Pspc",
     "RelcfError",
+    "Renamer",
     "audit",
     "build",
     "check",
@@ -45,6 +49,7 @@ __all__ = [
     "predict",
     "publish",
     "references",
+    "rename",
     "report",
     "score",
     "train",
@@ -54,7 +59,9 @@ __all__ = [
 _MODULES = {
     "Covered": "methods.registry",
     "Method": "methods.registry",
+    "NameSource": "renaming.sources",
     "Pspc": "methods.registry",
+    "Renamer": "renaming.renamer",
     "audit": "auditing.workflow",
     "build": "dataset.build",
     "check": "dataset.check",
@@ -65,6 +72,7 @@ _MODULES = {
     "predict": "training",
     "publish": "hub",
     "references": "scoring",
+    "rename": "renaming.renamer",
     "report": "reporting",
     "score": "scoring",
     "train": "training",

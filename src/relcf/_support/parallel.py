@@ -153,16 +153,18 @@ def mapping(work: Callable[[T], R], items: Sequence[T]) -> Iterator[Iterator[R]]
 
 
 @contextmanager
-def spread(work: Callable[[T], R], items: Sequence[T]) -> Iterator[Iterator[R]]:
-    """`map`, in forked workers if the items are so many that they lie on disk. What `work` changes there is lost."""
-    with in_chunks(lambda chunk: [work(items[at]) for at in chunk], items, _CHUNK) as results:
+def spread(work: Callable[[T], R], items: Sequence[T], *, always: bool = False) -> Iterator[Iterator[R]]:
+    """`map`, in forked workers if the items lie on disk, or `always`. What `work` changes there is lost."""
+    with in_chunks(lambda chunk: [work(items[at]) for at in chunk], items, _CHUNK, always=always) as results:
         yield chain.from_iterable(results)
 
 
-def in_chunks(work: Callable[[range], R], items: Sequence[Any], size: int) -> AbstractContextManager[Iterator[R]]:
+def in_chunks(
+    work: Callable[[range], R], items: Sequence[Any], size: int, *, always: bool = False
+) -> AbstractContextManager[Iterator[R]]:
     """`spread` for work on `size` positions at a time. A launched process works alone: the others may not call this."""
     chunks = [range(len(items))[start : start + size] for start in range(0, len(items), size)]
-    return mapping(work, chunks) if is_on_disk(items) and not launched() else nullcontext(map(work, chunks))
+    return mapping(work, chunks) if (always or is_on_disk(items)) and not launched() else nullcontext(map(work, chunks))
 
 
 @contextmanager

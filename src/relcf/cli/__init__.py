@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from relcf.cli import audit, build, cache, check, compare, export, predict, publish, report, score, train
+from relcf.cli import audit, build, cache, check, compare, export, predict, publish, rename, report, score, train
 from relcf.cli.console import run
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 _COMMANDS: dict[Callable[..., None], str] = {
     audit.audit: "Test whether an extractor reads or remembers.",
+    rename.rename: "Change the names in any text.",
     build.build: "Build a counterfactual dataset from your corpus.",
     check.check: "Say what a file holds, and what is wrong with it.",
     report.report: "Show each original beside its counterfactual.",

@@ -3,18 +3,28 @@
 import gzip
 import hashlib
 import json
+import os
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
+from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from relcf._support.files import BLOCKS, write_whole
+from relcf.backends.embedding.encoder import Encoder
+from relcf.errors import get_logger
 from relcf.formats.spooling import flattened, unflattened
-from relcf.methods.counterfactuals import DocumentCounterfactual, Origin, Reject, Replacement
-from relcf.methods.covered.settings import GuardName
+from relcf.methods.counterfactuals import DocumentCounterfactual, Origin, Reject, Replacement, Splits
+from relcf.methods.covered.settings import CoveredSettings
+from relcf.methods.covered.sources import Names
 from relcf.records import Document
+from relcf.renaming.guards import GuardName
+from relcf.renaming.sources import NameSource
+
+logger = get_logger(__name__)
 
 _FORMAT_VERSION = 1
 _PACKAGE = Path(__file__).parents[2]
@@ -57,6 +67,26 @@ class Checkpoints:
 
     def _path(self, block: str) -> Path:
         return self._folder / f"{self._stem}-{block}.json.gz"
+
+
+def checkpoints_for(
+    splits: Splits[Document], settings: CoveredSettings, names: Names, encoder: Encoder | None
+) -> Checkpoints | None:
+    """There are none with the user's own encoder or source, as nothing says whether two of those are the same."""
+    if not isinstance(settings.encoder, str) or isinstance(settings.names, NameSource):
+        return None
+    if not _can_write(settings.cache_dir):
+        logger.warning(f"{settings.cache_dir} cannot be written, so this build starts again if it is stopped.")
+        return None
+    libraries = [version(name) for name in ("faiss-cpu", "numpy")]
+    about = [settings.public(), settings.seed, settings.language, names.details(), libraries]
+    about += [{split: len(splits[split]) for split in splits}, encoder and encoder.identity]
+    return Checkpoints(settings.cache_dir, chain.from_iterable(splits.values()), about)
+
+
+def _can_write(folder: Path) -> bool:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
 def _values(outcome: Outcome) -> list[Any]:

@@ -4,11 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
-from relcf.records import Document, Mention, join_words
-
-T = TypeVar("T")
+from relcf.records import Document, Entity, Mention, join_words
 
 
 class WordSpan(NamedTuple):
@@ -37,29 +35,13 @@ class WordEdit(NamedTuple):
     name: str = ""
 
 
-class SpanIndex(Generic[T]):
-    """Finds the items that overlap a span, in a time that does not grow with the document."""
-
-    def __init__(self) -> None:
-        self._by_word: dict[tuple[int, int], list[tuple[WordSpan, T]]] = {}
-
-    def add(self, span: WordSpan, item: T) -> None:
-        for word in range(span.start, span.end) or [span.start]:
-            self._by_word.setdefault((span.sentence, word), []).append((span, item))
-
-    def overlapping(self, span: WordSpan) -> list[T]:
-        sentence, start, end = span
-        found = []
-        for word in range(start, end) or [start]:
-            for (_, first, last), item in self._by_word.get((sentence, word), ()):
-                # An item of several words is taken at the first that it shares.
-                if (word == start or word == first) and start < last and first < end:  # noqa: SIM109
-                    found.append(item)
-        return found
-
-
 def apply(document: Document, edits: Iterable[WordEdit]) -> Document:
     """The edited document. Each edit must lie inside or outside every mention, and apart from the other edits."""
+    sentences, entities = edited(document, edits)
+    return replace(document, sentences=sentences, entities=entities)
+
+
+def edited(document: Document, edits: Iterable[WordEdit]) -> tuple[tuple[tuple[str, ...], ...], tuple[Entity, ...]]:
     by_sentence = _by_sentence(document, edits)
     shifts = [[0, *accumulate(len(e.words) - (e.span.end - e.span.start) for e in row)] for row in by_sentence]
 
@@ -69,16 +51,11 @@ def apply(document: Document, edits: Iterable[WordEdit]) -> Document:
             return mention
         first = bisect_right(row, mention.start, key=lambda edit: edit.span.end)
         last = bisect_left(row, mention.end, key=lambda edit: edit.span.start)
-        name = name_after(document, mention, row[first:last])
+        name = _name_after(document, mention, row[first:last])
         return Mention(name, mention.sentence, mention.start + shift[first], mention.end + shift[last], mention.type)
 
     entities = tuple([tuple(map(moved, entity)) for entity in document.entities])
-    return replace(document, sentences=tuple(map(_rewrite, document.sentences, by_sentence)), entities=entities)
-
-
-def sentences_after(document: Document, edits: Iterable[WordEdit]) -> list[tuple[str, ...]]:
-    """The words of the edited document."""
-    return list(map(_rewrite, document.sentences, _by_sentence(document, edits)))
+    return tuple(map(_rewrite, document.sentences, by_sentence)), entities
 
 
 def _by_sentence(document: Document, edits: Iterable[WordEdit]) -> list[list[WordEdit]]:
@@ -91,7 +68,7 @@ def _by_sentence(document: Document, edits: Iterable[WordEdit]) -> list[list[Wor
     return by_sentence
 
 
-def name_after(document: Document, mention: Mention, inside: Sequence[WordEdit]) -> str:
+def _name_after(document: Document, mention: Mention, inside: Sequence[WordEdit]) -> str:
     """The name that `mention` has after the edits that overlap it, which are given in order."""
     if not inside:
         return mention.name

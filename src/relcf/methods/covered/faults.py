@@ -1,124 +1,94 @@
-"""What is wrong with a finished counterfactual, read from it and its original alone."""
+"""What is wrong with a finished counterfactual: what the renamer's check finds, and what takes triples to see."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import chain, combinations, product, starmap
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, product, starmap
 
 from relcf.formats import Problem
 from relcf.methods.counterfactuals import Counterfactual, DocumentCounterfactual, Splits
-from relcf.methods.covered.dates import Date, compare, dates_in, is_numeric
-from relcf.methods.covered.edit import WordSpan
-from relcf.methods.covered.english import grammar
-from relcf.methods.covered.knowledge import Knowledge, scopes
-from relcf.methods.covered.names import NameFinder, contains, key, keys, tokens
+from relcf.methods.covered.coverage import Coverage
+from relcf.methods.covered.facts import KnownFacts, scopes
+from relcf.methods.covered.running_text import RunningText
 from relcf.methods.covered.sentences import as_documents
-from relcf.methods.covered.settings import GuardName
+from relcf.methods.document_text import document_text
 from relcf.methods.rows import RowMaker
-from relcf.records import Document, Entity, Record, join_words
+from relcf.records import Document, Record
+from relcf.renaming import verify
+from relcf.renaming.english.grammar import is_a_description
+from relcf.renaming.guards import GuardName
+from relcf.renaming.names import contains, folded_words, key
+from relcf.renaming.text import Mention
+from relcf.renaming.verify import Annotated, Fault
 
 # Each kind of fault, and the guard that prevents it.
-FAULTS: dict[str, GuardName] = {
-    "name-collision": "shared_names",
+FAULTS: dict[str, GuardName] = verify.FAULTS | {
     "alias-swap": "aliases",
     "still-true": "known_facts",
-    "leftover": "leftovers",
-    "leftover-inside-name": "nested_names",
     "half-changed-name": "nested_names",
-    "wrong-form": "form",
-    "dates-out-of-order": "chronology",
-    "wrong-article": "articles",
     "lost-triple": "lossless",
 }
 
-
-class Fault(NamedTuple):
-    """`entities` are the renamed entities that are to blame, where the fault tells."""
-
-    kind: str
-    message: str
-    entities: tuple[int, ...] = ()
+Names = tuple[str, ...]
 
 
-class SwappedDocument:
-    """An original and its counterfactual. `old[e]` and `new[e]` are the names of the counterfactual's entity `e`."""
+class Pair:
+    """An original and its counterfactual, with the same entities in the same order."""
 
-    def __init__(
-        self, original: Document, counterfactual: Document, entity_map: Sequence[int], knowledge: Knowledge
-    ) -> None:
-        self.original, self.counterfactual = original, counterfactual
-        self.entity_map, self.knowledge = entity_map, knowledge
-        self.old: list[frozenset[str]] = [frozenset() for _ in counterfactual.entities]
-        for entity, e in zip(original.entities, entity_map, strict=True):
-            if e >= 0:
-                self.old[e] |= {m.name if original.holds(m) else join_words(original.words(m)) for m in entity}
-        self.new = [frozenset([mention.name for mention in entity]) for entity in counterfactual.entities]
-        self.changed = dict.fromkeys(e for e, names in enumerate(self.new) if not names <= self.old[e])
+    def __init__(self, old: Annotated, new: Annotated, coverage: Coverage, facts: KnownFacts) -> None:
+        self.old = old
+        self.new = new
+        self.coverage = coverage
+        self.changed = verify.changed_entities(old, new)
+        self._facts = facts
 
-    def label(self, entity: int) -> str:
-        return repr(self.counterfactual.entities[entity][0].name)
-
-    def changed_triples(self) -> Iterator[tuple[int, str, int]]:
-        triples = self.counterfactual.triples or ()
-        return ((t.head, t.relation, t.tail) for t in triples if t.head in self.changed or t.tail in self.changed)
-
-    def forms(self) -> Iterator[tuple[int, bool]]:
-        """Each changed entity that has or had a date, a number or a demonym, and whether it kept its forms."""
-        for e in self.changed:
-            types = _types(self.counterfactual.entities[e])
-            old, new = ({self.knowledge.strict_form(n, types) for n in names} for names in (self.old[e], self.new[e]))
-            if any(old | new):
-                spelt = {self.knowledge.strict_form(n, types) or self._invented_form(n) for n in self.new[e]}
-                yield e, any(forms in (old, self._forms_needed(e, types)) for forms in (new, spelt))
-
-    def telling_names(self, entity: int) -> frozenset[str]:
-        """Its names, less those that stayed and now mean the new name: "the Council", "she", "the company"."""
-        if not (fresh := self.new[entity] - self.old[entity]) or fresh == self.new[entity]:
-            return self.new[entity]
-        is_named = self.knowledge.english and not all(map(grammar.is_a_description, fresh))
-        return fresh | {
-            name
-            for name in self.new[entity]
-            if not (any(contains(other, name) for other in fresh) or (is_named and grammar.is_a_description(name)))
-        }
-
-    def kept_names(self, entity: int) -> list[str]:
-        """The old English names that still identify a renamed entity: a surname or a translation, but not "Council"."""
-        if self.old[entity].isdisjoint(self.new[entity]):
-            return []
-        mentions, telling = self.counterfactual.entities[entity], self.telling_names(entity)
-        if not self.knowledge.english or is_numeric(mentions[0].name, _types(mentions)):
-            return []
-        kept = sorted(name for name in self.old[entity] & self.new[entity] if not grammar.is_a_description(name))
-        return [
-            name
-            for name in kept
-            if name in telling or any(len(word) > 1 and not grammar.is_common(word) for word in tokens(name))
-        ]
-
-    def _invented_form(self, name: str) -> tuple[str, ...] | None:
-        """No corpus shows how an invented name is used, so only its ending tells that it is a demonym."""
-        if self.knowledge.has_name(name) or not name.endswith(("an", "ans", "ese")):
-            return None
-        return ("plural",) if name.endswith("s") else ("demonym",)
-
-    def _forms_needed(self, entity: int, types: frozenset[str]) -> set[tuple[str, ...] | None]:
-        """The forms that the original's mentions call for. "U.S." in "the U.S. state" stands for a demonym."""
-        return {
-            ("demonym",)
-            if (place := self.knowledge.place([m.name], types))
-            and place.demonyms
-            and grammar.is_adjective(self.original.sentences[m.sentence], m.start, m.end)
-            else self.knowledge.strict_form(m.name, types)
-            for mentions, e in zip(self.original.entities, self.entity_map, strict=True)
-            if e == entity
-            for m in mentions
-        }
+    def faults(self, nested: Iterable[tuple[int, int]] | None = None) -> Iterator[Fault]:
+        """`nested` are the original's `nested_entities`, if the caller has them."""
+        old, new = self.old.names, self.new.names
+        yield from verify.verify(self.old, self.new)
+        telling = {e: _telling_names(old[e], new[e]) for e in self.changed}
+        yield from against_the_corpus(self._facts, self.coverage, old, telling, self.changed)
+        for outer, inner in nested_entities(self.coverage, old) if nested is None else nested:
+            if outer in telling and inner not in telling and not _holds(new[outer], old[inner]):
+                yield Fault("half-changed-name", f"{new[outer][0]!r} replaced a name that held {old[inner][0]!r}")
 
 
-def find_faults(pair: SwappedDocument) -> Iterator[Fault]:
-    for check in (_collisions, _aliases, _still_true, _leftovers, _nested, _forms, _dates, _articles, _lost):
-        yield from check(pair)
+def nested_entities(coverage: Coverage, names: Sequence[Names]) -> list[tuple[int, int]]:
+    """Related entities of which the first has the second's name in its own, as "South Sudan" has "Sudan"."""
+    words = [folded_words(" ".join(own)) for own in names]
+    ends = {ends for t in coverage.triples for ends in ((t.head, t.tail), (t.tail, t.head))}
+    return sorted((a, b) for a, b in ends if not words[a].isdisjoint(words[b]) and _holds(names[a], names[b]))
+
+
+def against_the_corpus(
+    facts: KnownFacts, coverage: Coverage, old: Sequence[Names], new: Mapping[int, Names], entities: Iterable[int]
+) -> Iterator[Fault]:
+    """Whether these entities' `new` names are synonyms, or make a true triple. A choice asks, and so does the check."""
+    real = [e for e in entities if facts.knows(new[e])]
+    for e in real:
+        if not facts.aliases(old[e]).isdisjoint(key(name) for name in new[e] if name not in old[e]):
+            yield Fault("alias-swap", f"{new[e][0]!r} is another name for {old[e][0]!r}")
+    for t in sorted(set[int]().union(*(coverage.triples_of[e] for e in real))):
+        triple = coverage.triples[t]
+        head = new.get(triple.head) or old[triple.head]
+        tail = new.get(triple.tail) or old[triple.tail]
+        if facts.is_fact(head, triple.relation, tail):
+            yield Fault("still-true", f"({head[0]!r}, {triple.relation}, {tail[0]!r}) is a fact of the corpus")
+
+
+def _telling_names(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
+    """An entity's new names, less those that stayed and now mean the new name: "the Council", "she"."""
+    fresh = [name for name in new if name not in old]
+    if not fresh or len(fresh) == len(new):
+        return new
+    return tuple(
+        name
+        for name in new
+        if name in fresh
+        or not (is_a_description(name) or _holds((*fresh, *(other for other in old if other != name)), (name,)))
+    )
+
+
+def _holds(names: Iterable[str], parts: Iterable[str]) -> bool:
+    return any(starmap(contains, product(names, parts)))
 
 
 def count_faults(
@@ -126,10 +96,10 @@ def count_faults(
 ) -> tuple[list[Problem], dict[str, int]]:
     """A built dataset's faults, whatever its preset and guards, and a count of every kind, even at 0."""
     problems, rows = [], RowMaker(splits)
-    for made, pair in pairs(splits, counterfactuals, english=english):
-        found = list(find_faults(pair))
-        if (affected := len(list(pair.changed_triples())) / len(pair.counterfactual.triples or ())) <= needed:
-            found.append(Fault("too-few-affected", f"only {affected:.0%} of the triples have a changed name"))
+    for made, original, counterfactual, pair in pairs(splits, counterfactuals, english=english):
+        found = [*pair.faults(), *_lost(original, counterfactual, getattr(made, "entity_map", (0, 1)))]
+        if shortfall := pair.coverage.shortfall(pair.changed, needed, needs_subject=False):
+            found.append(Fault("too-few-affected", shortfall))
         for kind, message, _ in found:
             place = f"row {rows.counterfactual(made)['id']}"
             problems.append(Problem(kind, made.origin.counterfactual_split, place, message))
@@ -139,110 +109,25 @@ def count_faults(
 
 def pairs(
     splits: Splits[Record], counterfactuals: Sequence[Counterfactual], *, english: bool
-) -> Iterator[tuple[Counterfactual, SwappedDocument]]:
-    """Each counterfactual beside its original."""
+) -> Iterator[tuple[Counterfactual, Document, Document, Pair]]:
+    """Each stored counterfactual, its original and itself as documents, and the two as texts."""
     originals = {split: as_documents(records) for split, records in splits.items()}
     for group, known in scopes(splits):
-        knowledge = Knowledge(chain.from_iterable(originals[split] for split in known), english=english)
+        facts = KnownFacts(chain.from_iterable(originals[split] for split in known), english=english)
         for made in (made for made in counterfactuals if made.origin.split in group):
             original = originals[made.origin.split][made.origin.position]
-            if isinstance(made, DocumentCounterfactual):
-                yield made, SwappedDocument(original, made.document, made.entity_map, knowledge)
-            else:
-                yield made, SwappedDocument(original, as_documents([made.sentence])[0], (0, 1), knowledge)
+            document = made.document if isinstance(made, DocumentCounterfactual) else as_documents([made.sentence])[0]
+            old, new = RunningText(original), RunningText(document, document_text(document, original))
+            merged: list[list[Mention]] = [[] for _ in document.entities]
+            for mentions, e in zip(old.mentions, getattr(made, "entity_map", (0, 1)), strict=True):
+                merged[e] += mentions * (e >= 0)
+            sides = Annotated(old.string, merged, english=english), Annotated(new.string, new.mentions, english=english)
+            yield made, original, document, Pair(*sides, Coverage(document), facts)
 
 
-def _collisions(pair: SwappedDocument) -> Iterator[Fault]:
-    old, new = _namesakes(pair.old), _namesakes(pair.new)
-    for a, b in sorted(old ^ new):
-        now = "now" if (a, b) in new else "no longer"
-        yield Fault("name-collision", f"{pair.label(a)} and {pair.label(b)} {now} share a name", (a, b))
-
-
-def _namesakes(entities: Sequence[frozenset[str]]) -> set[tuple[int, int]]:
-    bearers = defaultdict(list)
-    for e, names in enumerate(entities):
-        for name in keys(names):
-            bearers[name].append(e)
-    return {two for same in bearers.values() if len(same) > 1 for two in combinations(same, 2)}
-
-
-def _aliases(pair: SwappedDocument) -> Iterator[Fault]:
-    for e in pair.changed:
-        if not pair.knowledge.aliases(pair.old[e]).isdisjoint(map(key, pair.new[e] - pair.old[e])):
-            yield Fault("alias-swap", f"{pair.label(e)} is another name for {min(pair.old[e])!r}")
-
-
-def _still_true(pair: SwappedDocument) -> Iterator[Fault]:
-    names = list(map(pair.telling_names, range(len(pair.new))))
-    for head, relation, tail in pair.changed_triples():
-        if pair.knowledge.is_fact(names[head], relation, names[tail]):
-            message = f"({pair.label(head)}, {relation}, {pair.label(tail)}) is a fact of the corpus"
-            yield Fault("still-true", message, (head, tail))
-
-
-def _leftovers(pair: SwappedDocument) -> Iterator[Fault]:
-    finder, mentions = NameFinder(pair.counterfactual), list(chain.from_iterable(pair.counterfactual.entities))
-    for name in sorted({name for e in pair.changed for name in pair.old[e] - pair.new[e]}):
-        for span in finder.find(name):
-            kind = "leftover-inside-name" if any(map(span.overlaps, map(WordSpan.of, mentions))) else "leftover"
-            yield Fault(kind, f"{name!r} was replaced, but still stands in sentence {span.sentence}")
-    for e in pair.changed:
-        for name in pair.kept_names(e):
-            yield Fault("leftover", f"{min(pair.new[e] - pair.old[e])!r} is still called {name!r}", (e,))
-
-
-def _nested(pair: SwappedDocument) -> Iterator[Fault]:
-    def holds(names: Sequence[frozenset[str]], outer: int, inner: int) -> bool:
-        return any(starmap(contains, product(names[outer], names[inner])))
-
-    changed = pair.changed
-    ends = {(head, tail) if head in changed else (tail, head) for head, _, tail in pair.changed_triples()}
-    for outer, inner in sorted(ends):
-        if inner not in changed and holds(pair.old, outer, inner) and not holds(pair.new, outer, inner):
-            message = f"{pair.label(outer)} replaced a name that held {pair.label(inner)}"
-            yield Fault("half-changed-name", message, (outer,))
-
-
-def _forms(pair: SwappedDocument) -> Iterator[Fault]:
-    for e, kept in pair.forms():
-        if not kept:
-            yield Fault("wrong-form", f"{sorted(pair.old[e])} became {sorted(pair.new[e])}", (e,))
-
-
-def _dates(pair: SwappedDocument) -> Iterator[Fault]:
-    def earliest(names: frozenset[str]) -> Date | None:
-        return min((date for name in names for date in dates_in(name, english=pair.knowledge.english)), default=None)
-
-    dated = [
-        (e, old, new)
-        for e, entity in enumerate(pair.counterfactual.entities)
-        if is_numeric(entity[0].name, _types(entity))
-        and (old := earliest(pair.old[e]))
-        and (new := earliest(pair.new[e]))
-    ]
-    for (a, old_a, new_a), (b, old_b, new_b) in combinations(dated, 2):
-        if compare(old_a, old_b) * compare(new_a, new_b) < 0:
-            yield Fault("dates-out-of-order", f"{pair.label(a)} and {pair.label(b)} have changed places")
-
-
-def _articles(pair: SwappedDocument) -> Iterator[Fault]:
-    for mention in (m for e in pair.changed for m in pair.counterfactual.entities[e] if pair.knowledge.english):
-        before = grammar.word_before(pair.counterfactual.sentences[mention.sentence], mention.start)
-        doubled = before in ("a", "an", "the") and mention.name.lower().startswith("the ")
-        if tokens(mention.name) and (
-            doubled or (before in ("a", "an") and before != grammar.indefinite_article(mention.name))
-        ):
-            yield Fault("wrong-article", f"{before!r} stands before {mention.name!r}")
-
-
-def _lost(pair: SwappedDocument) -> Iterator[Fault]:
-    kept = {(t.head, t.relation, t.tail) for t in pair.counterfactual.triples or ()}
-    for t in pair.original.triples or ():
-        if (pair.entity_map[t.head], t.relation, pair.entity_map[t.tail]) not in kept:
-            head, tail = (pair.original.entities[e][0].name for e in (t.head, t.tail))
+def _lost(original: Document, counterfactual: Document, entity_map: Sequence[int]) -> Iterator[Fault]:
+    kept = {(t.head, t.relation, t.tail) for t in counterfactual.triples or ()}
+    for t in original.triples or ():
+        if (entity_map[t.head], t.relation, entity_map[t.tail]) not in kept:
+            head, tail = (original.entities[e][0].name for e in (t.head, t.tail))
             yield Fault("lost-triple", f"clean-up lost ({head!r}, {t.relation}, {tail!r})")
-
-
-def _types(entity: Entity) -> frozenset[str]:
-    return frozenset(mention.type for mention in entity)

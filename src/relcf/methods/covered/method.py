@@ -10,7 +10,7 @@ from relcf.formats import Problem, Rows
 from relcf.methods.counterfactuals import Counterfactual, DocumentCounterfactual, Generated, Reject, Sink, Splits
 from relcf.methods.covered.settings import CoveredSettings
 from relcf.methods.rows import Row, RowMaker
-from relcf.records import Document, Record
+from relcf.records import Document, Record, Sentence
 
 if TYPE_CHECKING:
     from relcf.methods.covered.generate import Swapper
@@ -40,8 +40,9 @@ class Covered(CoveredSettings):
 
     Attributes:
         preset: "default", "paper" for the algorithm as printed, or "published" for the authors' own script.
-        names: Where new names come from: "corpus", "invented", or a table with the columns `name` and `type`, as a
-            file or as rows. The default, "auto", borrows from the corpus, and invents a name where none surely fits.
+        names: Where new names come from: "corpus", "invented", a `NameSource`, or a table with the columns
+            `name` and `type`, as a file or as rows. The default, "auto", borrows from the corpus, and invents a name
+            where none surely fits.
         encoder: A sentence-transformers model's name or folder, or any object with `.encode(texts)`.
         variants: How many counterfactuals `generate` makes of each training row.
         guards: Switches for single guards, by name.
@@ -67,7 +68,7 @@ class Covered(CoveredSettings):
     _swapper: "Swapper | None" = None
 
     def fit(self, rows: str | os.PathLike[str] | Rows) -> Self:
-        """Embed and index the labelled rows, or file, that `swap` borrows names from. It replaces an earlier fit."""
+        """Embed and index the rows, or file, that `swap` borrows names from. It replaces an earlier fit."""
         from relcf.methods.covered.generate import Swapper
 
         settings = CoveredSettings.model_validate(dict(self))  # A copy, which does not refer back to the swapper.
@@ -75,7 +76,7 @@ class Covered(CoveredSettings):
         return self
 
     def swap(self, document: Mapping[str, Any], *, seed: int | None = None) -> Row | None:
-        """One counterfactual of a labelled row in any layout, in a built dataset's columns.
+        """One counterfactual of a row in any layout, in a built dataset's columns. It needs entities, but no labels.
 
         The same document and seed give the same row. The result is None if too few entities have a replacement, or if
         a filter objects; the logger `relcf` then gives the reason at the level INFO. A document that was not among the
@@ -132,10 +133,8 @@ class Covered(CoveredSettings):
 def _read(rows: str | os.PathLike[str] | Rows, name: str) -> Sequence[Record]:
     corpus = formats.read(rows, name=None if isinstance(rows, str | os.PathLike) else name)
     corpus.require_valid("Fix it")
-    if any((r.triples if isinstance(r, Document) else r.relation) is None for r in corpus.records):
-        raise RelcfError(
-            f"{corpus.name}: a record has no labels. A counterfactual is made from its relations: add them."
-        )
+    if any(isinstance(record, Sentence) and record.relation is None for record in corpus.records):
+        raise RelcfError(f"{corpus.name}: a sentence has no relation. Add it, or give the text to relcf.rename.")
     for problem in {problem.kind: problem for problem in reversed(corpus.problems)}.values():
         logger.warning(str(problem))
     return tuple(corpus.records)

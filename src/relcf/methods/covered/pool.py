@@ -1,30 +1,21 @@
-"""The pool of donors: its index, its similarity thresholds, and the guards that narrow a search before the ranking."""
+"""The pool of donors: its index, and its similarity thresholds."""
 
 import random
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from copy import copy
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
-from enum import IntEnum
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from relcf._support.parallel import spread
 from relcf._support.spool import Spool
 from relcf.backends.embedding.vectors import Vectors
-from relcf.methods.covered.english import harm
-from relcf.methods.covered.knowledge import Knowledge
-from relcf.methods.covered.nodes import SUBJECT, Donor, Node, Role
+from relcf.methods.covered.nodes import Donor, Loan, Node, Role
 from relcf.methods.covered.search import Entry, Index, Indices, Ragged, Thresholds, Tiers, by_text, by_title, entry_of
-from relcf.methods.covered.settings import CoveredSettings, GuardName
+from relcf.methods.covered.settings import CoveredSettings
 from relcf.methods.covered.shortlist import ShortlistIndex
-from relcf.methods.covered.standing import Need, Standing, standing_of
-from relcf.records import Document
-
-K = TypeVar("K", bound=Hashable)
 
 EXACT_UP_TO = 50_000
 _RECENT_DONORS = 1 << 15
@@ -33,11 +24,6 @@ _MIN_NAME_QUANTILE = 0.25
 _MAX_NAME_QUANTILE = 0.995
 _MIN_CONTEXT_QUANTILE = 0.25
 _SAME_NAME = 0.999
-_MIN_ROLE_OVERLAP = 0.5
-# These are never swapped with an entity of unknown kind.
-_STRICT_KINDS = frozenset(
-    {"ambiguous", "constituent country", "continent", "country", "date or number", "former country"}
-)
 
 
 class Candidate(NamedTuple):
@@ -46,113 +32,43 @@ class Candidate(NamedTuple):
     name_similarity: float
     context_similarity: float
 
-
-class _Traits(NamedTuple):
-    """What groups donors, besides types and roles."""
-
-    kind: str | None
-    forms: frozenset[Hashable]
-    standing: Standing | None
-
-
-class _Fit(IntEnum):
-    YES = 0
-    NO = 1
-    IF_ROLES_AGREE = 2
+    @property
+    def reason(self) -> str:
+        return (
+            f"roles shared: {self.shared_roles}; name similarity: {self.name_similarity:.2f}; "
+            f"context similarity: {self.context_similarity:.2f}"
+        )
 
 
 class Pool:
-    """The donors that a group of splits draws on.
+    """The donors that a group of splits draws on. `nodes` has each document's, and is read once."""
 
-    The kind guard is applied here, to whole groups of donors at once. The form guard drops the groups that cannot pass,
-    and checks the remaining donors one by one later.
-    """
-
-    def __init__(
-        self,
-        nodes: Sequence[Sequence[Node]],
-        size: int,
-        vectors: Vectors,
-        knowledge: Knowledge,
-        settings: CoveredSettings,
-    ) -> None:
-        """`nodes` has each document's, and is read once. `size` counts them all."""
-        self.vectors, self.knowledge, self.settings, self.guards = vectors, knowledge, settings, settings.active_guards
-        self.standing = lru_cache(_RECENT_DONORS)(partial(standing_of, knowledge=knowledge))
-        is_large = settings.search == "auto" and settings.preset == "default" and size > EXACT_UP_TO
-        is_indexed = is_large or (settings.search == "index" and size > 0)
-        self._by_standing = is_indexed and "kind" in self.guards and knowledge.english
+    def __init__(self, nodes: Sequence[Sequence[Node]], vectors: Vectors, settings: CoveredSettings) -> None:
+        self.vectors = vectors
         # Annotation tools give many documents one title, or none, so the default preset tells them by their text.
         self._home = by_text if settings.preset == "default" else by_title
-        donors = Spool(_flattened, _unflattened, recent=_RECENT_DONORS)
+        donors = Spool(list, _unflattened, recent=_RECENT_DONORS)
         with spread(lambda own: list(map(self._donor_and_entry, own)), nodes) as made:
             exact = Index(_entries(chain.from_iterable(made), donors), vectors, self._home)
-        self.index = ShortlistIndex(exact) if is_indexed else exact
-        self._donors, self.thresholds = donors.finish(), thresholds_for(exact, settings)
-        traits = [group.traits for group in self.index.groups]
-        kinds, kind_of = _numbered([group.kind for group in traits])
-        forms, forms_of = _numbered([group.forms for group in traits])
-        self._roles_of = np.array([len(group.roles) for group in self.index.groups], np.int64)
-        fit = _fit if "kind" in self.guards else lambda ours, theirs: _Fit.YES
-        self._fits = lru_cache(lambda ours: np.array([fit(ours, theirs) for theirs in kinds], np.int8)[kind_of])
-        self._has_forms = lru_cache(lambda ours: np.array([ours <= theirs for theirs in forms], bool)[forms_of])
-        standings, places = _numbered([group.standing for group in traits])
-        self._meets = lru_cache(lambda need: np.array(list(map(need.is_met_by, standings)), bool)[places])
-        self._fitting_tiers = lru_cache(512)(self._find_fitting_tiers)
+        is_large = settings.search == "auto" and settings.preset == "default" and len(exact) > EXACT_UP_TO
+        self.index = ShortlistIndex(exact) if is_large or (settings.search == "index" and len(exact)) else exact
+        self.thresholds = thresholds_for(exact, settings)
+        self._donors = donors.finish()
+        self._offering = lru_cache(lambda wanted: np.array([group.offers in wanted for group in exact.groups], bool))
+        self._tiers = lru_cache(512)(self._find_tiers)
 
-    def candidates(
-        self, node: Node, refusals: Counter[GuardName], need: Need | None = None, *, any_kind: bool = False
-    ) -> Iterator[Candidate]:
-        """The donors of a fitting kind and form, best first. The others are counted in `refusals`.
-
-        With an index, only those that meet the `need`: in a large pool, hundreds that do not would come first.
-        """
-        tiers, refused = self._fitting_tiers(
-            node.types, node.roles, self._traits(node), need if self._by_standing else None, any_kind
-        )
-        refusals.update(refused)
+    def candidates(self, node: Node, offering: tuple[str, ...] | None = None) -> Iterator[Candidate]:
+        """The node's alternatives, best first. With `offering`, only donors that offer one of these."""
+        tiers = self._tiers(node.types, node.roles, offering)
         for place, roles, name, context in self.index.alternatives(node, self.thresholds, tiers, self.vectors):
             yield Candidate(self._donors[place], roles, name, context)
 
-    def including(self, documents: Iterable[Document]) -> Self:
-        """A pool of the same donors, which knows a few more documents."""
-        pool = copy(self)
-        pool.knowledge = self.knowledge.including(documents)
-        pool.standing = lru_cache(_RECENT_DONORS)(partial(standing_of, knowledge=pool.knowledge))
-        return pool
-
-    def donor_of(self, node: Node) -> Donor:
-        kind = self.knowledge.kind(node) if self.guards else None
-        may_offend = self.knowledge.english and "harm" in self.guards and not harm.may_lend(node.document, node.entity)
-        is_subject = SUBJECT in node.roles
-        return Donor(node.split, node.title, node.names, node.types, kind, is_subject, node.misplaced, may_offend)
+    def _find_tiers(self, types: frozenset[str], roles: frozenset[Role], offering: tuple[str, ...] | None) -> Tiers:
+        return self.index.tiers(types, roles, None if offering is None else self._offering(offering))
 
     def _donor_and_entry(self, node: Node) -> tuple[Donor, Entry]:
-        donor = self.donor_of(node)
-        traits = self._traits(node, standing_of(donor, self.knowledge) if self._by_standing else None)
-        return donor, entry_of(node, self.vectors, traits, self._home)
-
-    def _traits(self, node: Node, standing: Standing | None = None) -> _Traits:
-        knowledge, guards = self.knowledge, self.guards
-        # The gazetteer has every form of a place, so a donor need not.
-        needs_forms = "form" in guards and not ("demonyms" in guards and knowledge.place(node.names, node.types))
-        forms = frozenset(knowledge.strict_form(name, node.types) for name in node.names if needs_forms)
-        return _Traits(knowledge.kind(node) if "kind" in guards else None, forms, standing)
-
-    def _find_fitting_tiers(
-        self, types: frozenset[str], roles: frozenset[Role], ours: _Traits, need: Need | None, any_kind: bool
-    ) -> tuple[Tiers, dict[GuardName, int]]:
-        by_kind = self._fits(None if any_kind else ours.kind)
-        has_kind, has_forms = by_kind != _Fit.NO.value, self._has_forms(ours.forms)
-        # Most groups are of another kind. They go first, as the others must be sorted.
-        tiers = self.index.tiers(types, roles, has_kind & self._meets(need) if need else has_kind)
-        sizes = self.index.members.sizes
-        groups, shared, overlap = tiers.groups, tiers.shared, 0 if any_kind else _MIN_ROLE_OVERLAP
-        roles_agree = shared >= overlap * (len(roles) + self._roles_of[groups] - shared)
-        is_kind = (by_kind[groups] == _Fit.YES.value) | roles_agree
-        fits = is_kind & has_forms[groups]
-        reached, of_kind, left = int(sizes @ tiers.reachable), *(int(sizes[groups] @ mask) for mask in (is_kind, fits))
-        return Tiers(groups[fits], shared[fits], tiers.reachable), {"kind": reached - of_kind, "form": of_kind - left}
+        entry = entry_of(node, self.vectors, node.loan.offers if node.loan else None, self._home)
+        return Donor(node.split, node.title, node.names, node.loan), entry
 
 
 def _entries(made: Iterable[tuple[Donor, Entry]], donors: Spool[Donor]) -> Iterator[Entry]:
@@ -162,27 +78,10 @@ def _entries(made: Iterable[tuple[Donor, Entry]], donors: Spool[Donor]) -> Itera
         yield entry
 
 
-def _flattened(donor: Donor) -> list[Any]:
-    flags = donor.is_subject, donor.misplaced, donor.may_offend
-    return [donor.split, donor.title, donor.names, list(donor.types), donor.kind, *flags]
-
-
 def _unflattened(values: list[Any]) -> Donor:
-    split, title, names, types, *rest = values
-    return Donor(split, title, {name: tuple(words) for name, words in names.items()}, frozenset(types), *rest)
-
-
-def _fit(ours: str | None, theirs: str | None) -> _Fit:
-    """Whether two kinds match. If one is unknown, the entities must share at least half of their relation roles."""
-    if ours and (theirs or ours in _STRICT_KINDS):
-        return _Fit.YES if ours == theirs or (ours == "person" and theirs in ("man", "woman")) else _Fit.NO
-    return _Fit.NO if theirs in _STRICT_KINDS else _Fit.IF_ROLES_AGREE
-
-
-def _numbered(values: Sequence[K]) -> tuple[list[K], Indices]:
-    """The distinct values, and each value's place among them."""
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    return list(places), np.array([places[value] for value in values], np.int64)
+    split, title, names, loan = values
+    loan = loan and Loan.of(loan)
+    return Donor(split, title, {name: tuple(words) for name, words in names.items()}, loan)
 
 
 def thresholds_for(index: Index, settings: CoveredSettings) -> Thresholds:

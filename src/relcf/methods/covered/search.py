@@ -1,4 +1,4 @@
-"""Algorithm 2 of the paper: the alternatives for an entity, best first.
+"""The alternatives for an entity, best first: `paper.get_alternatives`, made fast.
 
 Candidates are ranked by shared roles, then name similarity, then context similarity. No top-k query gives that
 order, so the search walks the tiers of shared roles from the top, and has FAISS compare the members of each. It is
@@ -50,7 +50,7 @@ class Match(NamedTuple):
 class Group(NamedTuple):
     types: frozenset[str]
     roles: frozenset[Role]
-    traits: Any
+    offers: str | None
 
 
 class Entry(NamedTuple):
@@ -86,16 +86,21 @@ def by_title(node: Node) -> int:
 
 
 def by_text(node: Node) -> int:
-    return text_hash("\n".join(map("\0".join, node.document.sentences)))
+    return _hash_of(node.document.sentences)
 
 
-def entry_of(node: Node, vectors: Vectors, traits: Hashable = None, home: Callable[[Node], int] = by_title) -> Entry:
+@lru_cache(maxsize=1)  # A document's nodes ask one after another.
+def _hash_of(sentences: tuple[tuple[str, ...], ...]) -> int:
+    return text_hash("\n".join(map("\0".join, sentences)))
+
+
+def entry_of(node: Node, vectors: Vectors, offers: str | None = None, home: Callable[[Node], int] = by_title) -> Entry:
     names, contexts = ([vectors.rows[text] for text in texts] for texts in (node.names, node.contexts))
-    return Entry(Group(node.types, node.roles, traits), tuple(sorted(names)), contexts, home(node))
+    return Entry(Group(node.types, node.roles, offers), tuple(sorted(names)), contexts, home(node))
 
 
 class Index:
-    """Entities with the same types, roles and `traits` form a group, and roles are compared once for each group.
+    """Entities with the same types, roles and offer form a group, and roles are compared once for each group.
 
     Entities with one `home` are of one document, and so no candidates for each other. The paper goes by the title.
     The pool is read once, and only numbers are kept of it: `names` and `contexts` hold rows of `vectors`.
@@ -123,18 +128,18 @@ class Index:
 
     @staticmethod
     def of(nodes: Iterable[Node], vectors: Vectors) -> "Index":
-        """The paper's index, which knows no traits."""
+        """The paper's index, which knows no offers."""
         return Index((entry_of(node, vectors) for node in nodes), vectors)
 
     def __len__(self) -> int:
         return len(self.group_of)
 
-    def tiers(self, types: frozenset[str], roles: Iterable[Role], among: NDArray[np.bool_] | None = None) -> Tiers:
-        """`among` marks the groups that may be searched."""
+    def tiers(self, types: frozenset[str], roles: frozenset[Role], among: NDArray[np.bool_] | None = None) -> Tiers:
+        """`among` marks the groups that may be searched. An entity without roles goes by its type alone."""
         shared = np.zeros(len(self.groups), np.int16)
         for role in roles:
             shared[self._by_role.get(role, _NONE)] += 1
-        reachable = self._typed(types) & (shared > 0)
+        reachable = self._typed(types) & (shared > 0) if roles else self._typed(types)
         groups = (reachable if among is None else reachable & among).nonzero()[0]
         groups = groups[(-shared[groups]).argsort(kind="stable")]
         return Tiers(groups, shared[groups], reachable)

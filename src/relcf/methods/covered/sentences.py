@@ -15,7 +15,11 @@ _Unit = str | int
 def as_documents(records: Sequence[Record]) -> Sequence[Document]:
     """Documents as they are, and each sentence as a document. Entities without a type are all of one type."""
     # The negative class is a relation like any other here, or the counterfactuals would have none of it.
-    return each(lambda record: as_document(record, negative=None) if isinstance(record, Sentence) else record, records)
+    return each(lambda record: _as_document(record) if isinstance(record, Sentence) else record, records)
+
+
+def _as_document(sentence: Sentence) -> Document:
+    return replace(as_document(sentence, negative=None), text=sentence.text)
 
 
 def in_unit_of(original: Record, outcome: DocumentCounterfactual | Reject) -> Counterfactual | Reject:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
@@ -12,28 +12,11 @@ from relcf.backends.pretrained import public_name
 from relcf.errors import RelcfError, quoted
 from relcf.formats.name_table import NameTable, read_name_table
 from relcf.methods.judges.settings import JudgeSettings
-
-GuardName = Literal[
-    "aliases",
-    "articles",
-    "chronology",
-    "demonyms",
-    "form",
-    "harm",
-    "kind",
-    "known_facts",
-    "leftovers",
-    "lossless",
-    "mixed_entities",
-    "nested_names",
-    "shared_names",
-    "subject",
-    "variety",
-]
-GUARDS: tuple[GuardName, ...] = get_args(GuardName)
+from relcf.renaming.guards import GUARDS, GuardName, Guards
+from relcf.renaming.sources import NameSource
 
 # Raised whenever the guards come to give other rows for the same corpus and seed. A manifest without it has 1.
-RULES_VERSION = 3
+RULES_VERSION = 4
 
 PAPER_CONTEXT_WORDS = 16
 
@@ -56,10 +39,10 @@ class CoveredSettings(JudgeSettings):
 
     preset: Literal["default", "paper", "published"] = "default"
     """`paper` is the algorithm as printed, and `published` follows the authors' script. Each has its own defaults."""
-    names: Literal["auto", "corpus", "invented"] | Path | NameTable = "auto"
+    names: Literal["auto", "corpus", "invented"] | Path | NameTable | NameSource = "auto"
     """Where new names come from. `auto` borrows from the corpus, and invents a name where none surely fits.
 
-    A file is a table with the columns `name` and `type`.
+    A file is a table with the columns `name` and `type`. In Python it can also be a `NameSource`.
     """
     encoder: str | TextEncoder = "sentence-transformers/all-MiniLM-L6-v2"
     """A sentence-transformers model with safetensors weights, or in Python any object with `.encode(texts)`."""
@@ -84,7 +67,7 @@ class CoveredSettings(JudgeSettings):
     min_ends: float = Field(default=0.75, ge=0, le=1)
     """Entities are replaced until this share of the triples' heads and tails have changed."""
     extra_share: float = Field(default=0.0, ge=0, le=1)
-    """The chance that each further entity is replaced once enough has changed."""
+    """The chance that each further entity is replaced once enough has changed. With invented names it is 1."""
     test_draws_on_train: bool = False
     """Let validation and test borrow names from train too."""
     guards: dict[GuardName, bool] = Field(default_factory=dict)
@@ -93,12 +76,18 @@ class CoveredSettings(JudgeSettings):
     @model_validator(mode="before")
     @classmethod
     def _start_from_the_preset(cls, table: Any) -> Any:
-        return _PRESETS.get(str(table.get("preset")), {}) | table if isinstance(table, dict) else table
+        if not isinstance(table, dict):
+            return table
+        # Borrowing is what can go wrong, so only it stops once enough has changed.
+        is_invented = isinstance(table.get("names"), str) and table["names"] == "invented"
+        return _PRESETS.get(str(table.get("preset")), {"extra_share": 1.0} if is_invented else {}) | table
 
     @field_validator("names", mode="before")
     @classmethod
     def _choice_path_or_rows(cls, names: Any) -> Any:
-        if isinstance(names, NameTable) or (isinstance(names, str) and names in ("auto", "corpus", "invented")):
+        if isinstance(names, NameTable | NameSource) or (
+            isinstance(names, str) and names in ("auto", "corpus", "invented")
+        ):
             return names
         return Path(names) if isinstance(names, str | os.PathLike) else read_name_table(names)
 
@@ -128,22 +117,25 @@ class CoveredSettings(JudgeSettings):
             raise RelcfError(
                 f"--names is {quoted(str(self.names))}, which is not auto, corpus, invented or an existing file."
             )
-        return (
-            read_name_table(self.names)
-            if isinstance(self.names, Path)
-            else None
-            if isinstance(self.names, str)
-            else self.names
-        )
+        if isinstance(self.names, Path):
+            return read_name_table(self.names)
+        return self.names if isinstance(self.names, NameTable) else None
 
     @property
-    def active_guards(self) -> frozenset[GuardName]:
+    def follows_the_paper(self) -> bool:
+        """Whether donors' names go into the text as they are. With any guard or other source, the renamer fits them."""
+        return self.names in ("auto", "corpus") and not self.active_guards
+
+    @property
+    def active_guards(self) -> Guards:
         return frozenset(name for name in GUARDS if self.guards.get(name, self.preset == "default"))
 
     def public(self) -> dict[str, Any]:
         guards = {name: name in self.active_guards for name in GUARDS}
         encoder = public_name(self.encoder) if isinstance(self.encoder, str) else type(self.encoder).__name__
-        table = self.model_copy(update={"encoder": encoder, "guards": guards}).model_dump(exclude_none=True)
-        return table | {
-            "names": self.names.source if isinstance(self.names, NameTable) else file_name(Path(self.names))
-        }
+        if isinstance(self.names, str | Path):
+            names = file_name(Path(self.names))
+        else:
+            names = self.names.source if isinstance(self.names, NameTable) else type(self.names).__name__
+        shown = self.model_copy(update={"encoder": encoder, "guards": guards, "names": "auto"})
+        return shown.model_dump(exclude_none=True) | {"names": names}

@@ -1,28 +1,24 @@
-"""Where new names come from: the corpus's other documents, invention, or the user's own table."""
+"""The settings of `names`: which sources a build asks, and what it tells the user of them."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from relcf.errors import RelcfError, get_logger
 from relcf.formats.name_table import NameTable
 from relcf.methods.counterfactuals import Reject, Splits
-from relcf.methods.covered.cleanup import Cleaned
-from relcf.methods.covered.dates import is_numeric
-from relcf.methods.covered.entity_types import category_of
-from relcf.methods.covered.fallback import FallbackSampler
-from relcf.methods.covered.invented import lexicon
-from relcf.methods.covered.invented.renamer import InventingSampler, Inventor
-from relcf.methods.covered.listed import ListSampler, donors_by_type
-from relcf.methods.covered.nodes import Node
-from relcf.methods.covered.pool import Pool
-from relcf.methods.covered.published import PublishedSampler
-from relcf.methods.covered.sampling import Sampler
-from relcf.methods.covered.settings import CoveredSettings, GuardName
+from relcf.methods.covered.settings import CoveredSettings
 from relcf.records import Document
+from relcf.renaming import name_lists
+from relcf.renaming.dates import is_numeric
+from relcf.renaming.entity_types import category_of
+from relcf.renaming.names import words_of
+from relcf.renaming.sources import NameSource
+from relcf.renaming.sources.invented import InventedNames
+from relcf.renaming.sources.table import TableNames
 
 logger = get_logger(__name__)
 
@@ -41,28 +37,23 @@ _UNTYPED = (
 )
 
 
-class CorpusNames:
-    """Names that are borrowed from other documents, as in the paper. The other sources override what they must.
+class Names:
+    """`corpus`: names are borrowed from other documents, as in the paper. The other settings override what they must.
 
-    `types` counts, by type, the ends of triples that are no date or number. `invented` counts the replaced entities
-    of a build, by whether their new names were invented.
+    `own` are the sources that are asked after the corpus. `types` counts, by type, the ends of triples that are no
+    date or number. `invented` counts the replaced entities of a build, by whether their new names were invented.
     """
 
     borrows = True
+    moves_dates = True
 
     def __init__(self, types: Counter[str]) -> None:
-        self.types, self.invented = types, Counter[bool]()
+        self.types = types
+        self.invented = Counter[bool]()
+        self.own: list[NameSource] = []
 
-    def targets(self, nodes: Iterable[Node]) -> list[Node]:
-        """The entities that are replaced one at a time."""
-        return list(nodes)
-
-    def sampler(
-        self, cleaned: Cleaned, nodes: Sequence[Node], pool: Pool, refusals: Counter[GuardName]
-    ) -> Sampler | PublishedSampler:
-        if pool.settings.preset == "published":
-            return PublishedSampler(cleaned, nodes, pool)
-        return Sampler(cleaned, nodes, pool, refusals)
+    def may_borrow(self, name: str, entity_type: str) -> bool:
+        return self.borrows
 
     def report(self) -> None:
         for caveat in self.caveats():
@@ -105,15 +96,12 @@ class CorpusNames:
         return f"{cause} {_MORE_NAMES}"
 
 
-class AutoNames(CorpusNames):
+class Auto(Names):
     """Borrowed names where the kind surely fits, and invented ones where a document needs more."""
 
-    def __init__(self, types: Counter[str], documents: Sequence[Document]) -> None:
+    def __init__(self, types: Counter[str], documents: Sequence[Document], language: str | None) -> None:
         super().__init__(types)
-        self._inventor = Inventor.of(documents, "en")
-
-    def sampler(self, cleaned: Cleaned, nodes: Sequence[Node], pool: Pool, refusals: Counter[GuardName]) -> Sampler:
-        return FallbackSampler(cleaned, nodes, pool, refusals, self._inventor)
+        self.own = [_inventor(documents, language)]
 
     def summarise(self) -> None:
         if self.invented[True]:
@@ -136,30 +124,28 @@ class AutoNames(CorpusNames):
         )
 
 
-class InventedNames(CorpusNames):
+class Invented(Names):
+    moves_dates = False
+
     def __init__(
         self, types: Counter[str], documents: Sequence[Document], language: str | None, *, english: bool
     ) -> None:
         super().__init__(types)
-        self._wanted = (
-            "en" if english else re.split("[-_]", language.casefold())[0] if language else _by_script(documents)
+        self._language = "en" if english else re.split("[-_]", language.casefold())[0] if language else None
+        self._has_no_list = not english and not (
+            name_lists.locale_for(self._language) if self._language else _has_a_script(documents)
         )
-        self._inventor = Inventor.of(
-            documents, self._wanted if self._wanted and lexicon.name_lists(self._wanted) else "en"
-        )
+        self.own = [_inventor(documents, language)]
         self._invented = [name for name in self.types if category_of(name)]
         self._borrowed = [name for name in self.types if not category_of(name)]
 
-    def targets(self, nodes: Iterable[Node]) -> list[Node]:
-        return [node for node in nodes if not (any(map(category_of, node.types)) or _is_numeric(node))]
-
-    def sampler(self, cleaned: Cleaned, nodes: Sequence[Node], pool: Pool, refusals: Counter[GuardName]) -> Sampler:
-        return InventingSampler(cleaned, nodes, pool, refusals, self._inventor)
+    def may_borrow(self, name: str, entity_type: str) -> bool:
+        return not (category_of(entity_type) or is_numeric(name, entity_type))
 
     def details(self) -> dict[str, Any]:
         return {
             "source": "invented",
-            "language": self._inventor.language,
+            "language": self._language,
             "faker": version("faker"),
             "invented_types": sorted(self._invented),
             "borrowed_types": sorted(self._borrowed),
@@ -182,9 +168,9 @@ class InventedNames(CorpusNames):
                 f"Names cannot be invented for {_the_types(self._borrowed)}, so those are borrowed from other rows of "
                 "the corpus."
             )
-        if self._invented and self._wanted != self._inventor.language:
-            reason = f"there is no list of names for {self._wanted!r}" if self._wanted else "no language was given"
-            caveats.append(f"The corpus is not in English, but the invented names sound English, because {reason}.")
+        if self._invented and self._has_no_list:
+            reason = f"there is no list of names for {self._language!r}" if self._language else "no language was given"
+            caveats.append(f"The corpus is not in English, but the invented names may not suit it, because {reason}.")
         return caveats
 
     def remedy(self) -> str:
@@ -195,13 +181,15 @@ class InventedNames(CorpusNames):
         return f"Only proper names are invented, and many triples here join dates or common words, but {_LOWER_BAR}"
 
 
-class ListedNames(CorpusNames):
+class Listed(Names):
     borrows = False
 
     def __init__(self, types: Counter[str], table: NameTable) -> None:
         super().__init__(types)
-        self._table, self._donors = table, donors_by_type(table, self.types)
-        used = {donor.listed.type for donors in self._donors.values() for donor in donors}
+        self._table = table
+        self.own = [source := TableNames(table)]
+        self._donors = {name: rows for name in self.types if (rows := source.rows_for(name))}
+        used = {row.type for rows in self._donors.values() for row in rows}
         self._unmatched = sorted({listed.type for listed in table.names} - used)
         self._lacking = [name for name in self.types if name not in self._donors]
 
@@ -212,12 +200,6 @@ class ListedNames(CorpusNames):
                 f"{_the_types(list(self.types))}. Write those in the column `type`."
             )
         super().report()
-
-    def targets(self, nodes: Iterable[Node]) -> list[Node]:
-        return [node for node in nodes if not (node.types.isdisjoint(self._donors) or _is_numeric(node))]
-
-    def sampler(self, cleaned: Cleaned, nodes: Sequence[Node], pool: Pool, refusals: Counter[GuardName]) -> Sampler:
-        return ListSampler(cleaned, nodes, pool, refusals, self._donors)
 
     def details(self) -> dict[str, Any]:
         return {
@@ -248,33 +230,61 @@ class ListedNames(CorpusNames):
         return f"There are {lack} in {self._table.source}. Add some, or keep what did change with --min-affected 0."
 
 
-def name_source(settings: CoveredSettings, documents: Sequence[Document], *, english: bool) -> CorpusNames:
+class Custom(Names):
+    borrows = False
+
+    def __init__(self, types: Counter[str], source: NameSource) -> None:
+        super().__init__(types)
+        self.own = [source]
+        self._name = type(source).__name__
+
+    def details(self) -> dict[str, Any]:
+        return {"source": "custom", "name": self._name}
+
+    def origin(self) -> str:
+        return f"The new names come from the builder's own code, {self._name}."
+
+    def caveats(self) -> list[str]:
+        return []
+
+    def remedy(self) -> str:
+        return f"{self._name} proposed too few names that fit. Propose more, or keep what did change with --min-affected 0."
+
+
+def names_for(settings: CoveredSettings, documents: Sequence[Document], *, english: bool) -> Names:
     types = _types_of_ends(documents)
     if table := settings.name_table():
-        return ListedNames(types, table)
+        return Listed(types, table)
+    if isinstance(settings.names, NameSource):
+        return Custom(types, settings.names)
     if settings.names == "invented":
-        return InventedNames(types, documents, settings.language, english=english)
-    # Only the English rules of the kind guard can tell that a donor may not fit.
-    may_invent = english and "kind" in settings.active_guards and any(map(category_of, types))
-    return AutoNames(types, documents) if settings.names == "auto" and may_invent else CorpusNames(types)
+        return Invented(types, documents, settings.language, english=english)
+    may_invent = settings.names == "auto" and not settings.follows_the_paper and any(map(category_of, types))
+    return Auto(types, documents, settings.language) if may_invent else Names(types)
+
+
+def _inventor(documents: Iterable[Document], language: str | None) -> InventedNames:
+    """It avoids every word of the corpus."""
+    name_lists.load()
+    written = set[str]()
+    for document in documents:
+        written.update(*document.sentences, (m.name.replace(" ", "") for entity in document.entities for m in entity))
+    return InventedNames(language, frozenset(map(str.casefold, chain(written, *map(words_of, written)))))
 
 
 def _types_of_ends(documents: Iterable[Document]) -> Counter[str]:
-    ends = (d.entities[e][0] for d in documents for t in d.triples or () for e in (t.head, t.tail))
-    counts = Counter(mention.type for mention in ends if not is_numeric(mention.name, frozenset([mention.type])))
+    """In a document without triples, every entity counts."""
+    counts = Counter[str]()
+    for document in documents:
+        ends = [e for triple in document.triples or () for e in (triple.head, triple.tail)]
+        mentions = (document.entities[e][0] for e in ends or range(len(document.entities)))
+        counts.update(mention.type for mention in mentions if not is_numeric(mention.name, mention.type))
     return Counter(dict(counts.most_common()))
 
 
-def _is_numeric(node: Node) -> bool:
-    return is_numeric(next(iter(node.names)), node.types)
-
-
-def _by_script(documents: Iterable[Document]) -> str | None:
-    """The language that most words' script suggests. Japanese has more Chinese characters than it has kana."""
-    words = islice(chain.from_iterable(words for d in documents for words in d.sentences), 20_000)
-    counts: Mapping[str | None, int] = Counter(lexicon.language_of(word) for word in words if word.isalpha())
-    language = max(counts, key=counts.__getitem__, default=None)
-    return "ja" if language == "zh" and 10 * counts["ja"] > counts["zh"] else language
+def _has_a_script(documents: Sequence[Document]) -> bool:
+    """Whether the script of the names tells their language."""
+    return any(name_lists.language_of(entity[0].name) for document in documents[:20] for entity in document.entities)
 
 
 def _the_types(names: Sequence[str]) -> str:

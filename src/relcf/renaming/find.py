@@ -1,0 +1,199 @@
+"""Finding the names in raw text: what a model tags, mended where such models usually go wrong."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from relcf.backends.tagging import Tag, Tagger
+from relcf.renaming.cores.addresses import ADDRESS
+from relcf.renaming.english import gazetteer, lexicon
+from relcf.renaming.entity_types import category_of
+from relcf.renaming.name_lists import is_given_name
+from relcf.renaming.names import is_acronym
+from relcf.renaming.text import Mention, Text
+
+DEFAULT_FINDER = "dslim/distilbert-NER"
+
+_TYPES = {"PER": "person", "ORG": "organisation", "LOC": "place", "MISC": "thing"}
+_MARKUP = re.compile(r"[*_`\[\]\ud800-\udfff]")
+_SHOUTED = re.compile(r"\b[A-Z]{2,}(?:[ \n&,-]+[A-Z]{2,}\b)+")
+_LABEL = re.compile(r"(?:(?P<place>[BIELSU])[-_])?(?P<type>.+)")
+_DEFINED = re.compile(
+    r"\((?:the|an?|each an?|together,? the) [\"“]([^\"”\n]{1,60})[\"”]|[\"“]([^\"”\n]{1,60})[\"”] means"
+)
+_QUOTED_TITLE = re.compile(
+    r"[\"“]((?:[A-Z][\w'’]*)(?: (?:[A-Z][\w'’]*|a|an|and|for|in|of|on|the|to|with)){1,8})[,.]?[\"”]"
+)
+_BETWEEN_NAMES = frozenset(""",;:()/|#"“”""")
+# Chosen on the tuning texts. Below these, a model's ordinary words are mostly headings and defined terms.
+_SURE_INSIDE_A_SENTENCE = 0.78
+_SURE_AT_ITS_START = 0.9
+_WRAPPED_LINE = 55
+
+
+@lru_cache(maxsize=2)
+def _tagger(model: str) -> Tagger:
+    return Tagger(model)
+
+
+def find_names(model: str, string: str, *, english: bool) -> list[Mention]:
+    # A model would tag pieces of an address, has seen no Markdown, and misses capitals. Every offset stays.
+    plain = _MARKUP.sub(" ", ADDRESS.sub(lambda address: " " * len(address[0]), string))
+    tagged = _Tagged(Text(plain, english=english))
+    tagged.add_tags(_tagger(model).tag(_SHOUTED.sub(_in_title_case, plain)))
+    if english:
+        tagged.add_places()
+        tagged.add_titles()
+        tagged.add_rare_words()
+    return list(tagged.mentions())
+
+
+def _in_title_case(shouted: re.Match[str]) -> str:
+    return shouted[0].title() if re.search("[A-Z]{5}", shouted[0]) else shouted[0]
+
+
+class _Tagged:
+    """A type for each token that is in a name, the tokens at which the model began one, and how sure it was."""
+
+    def __init__(self, text: Text) -> None:
+        self._text = text
+        self._types = [""] * len(text.tokens)
+        self._confidence = [1.0] * len(text.tokens)
+        self._begins: set[int] = set()
+        self._defined = {(found[1] or found[2]).casefold() for found in _DEFINED.finditer(text.string)}
+
+    def add_tags(self, tags: Sequence[Tag]) -> None:
+        """The labels may be in IO, BIO or BILOU."""
+        for start, end, label, confidence in tags:
+            if parts := _LABEL.fullmatch(label) if label != "O" else None:
+                tokens = self._text.touched(start, end)
+                for at in (at for at in tokens if not self._types[at]):
+                    self._types[at] = _TYPES.get(parts["type"], parts["type"])
+                    self._confidence[at] = confidence
+                    if parts["place"] in ("B", "S", "U"):
+                        self._begins.add(at)
+
+    def add_places(self) -> None:
+        """The well-known places that the model missed or cut."""
+        text = self._text
+        for span, place, _ in gazetteer.find(text):
+            tagged = next(filter(None, self._types[span.start : span.stop]), "")
+            is_apart = not (is_given_name(text.spelling(span)) or text.token(span.start - 1).istitle())
+            if place.kind != "fixed" and (tagged or is_apart):
+                self._set(span, tagged or "place")
+
+    def add_titles(self) -> None:
+        """A title in quotation marks, of which the model tagged a part."""
+        for found in _QUOTED_TITLE.finditer(self._text.string):
+            span = self._text.span(*found.span(1))
+            if any(own := self._types[span.start : span.stop]) and not all(own):
+                self._set(span, "thing")
+
+    def add_rare_words(self) -> None:
+        """A capitalised word that English lacks belongs to the name beside it, or is one inside a sentence."""
+        text, types = self._text, self._types
+        untagged = [at for at, word in enumerate(text.tokens) if not (types[at] or word.islower()) and word.isalpha()]
+        for step in (1, -1):
+            for at in untagged[::step]:
+                beside = at - step - step * (text.token(at - step) in ("-", "&") and text.is_glued(max(at, at - step)))
+                if not types[at] and 0 <= beside < len(types) and types[beside] and self._extends(at, beside):
+                    self._set(range(min(at, beside), max(at, beside) + 1), types[beside], begins=False)
+        for at in untagged:
+            word = text.tokens[at]
+            is_a_name = _is_rare(word) and not (word.isupper() or text.opens_sentence(at) or self._is_in_a_heading(at))
+            if is_a_name and not types[at]:
+                self._set(range(at, at + 1), "person" if is_given_name(word) else "thing")
+
+    def mentions(self) -> Iterator[Mention]:
+        text = self._text
+        start = None
+        for at in range(len(text.tokens) + 1):
+            if start is not None and not self._continues(at):
+                span = _trimmed(text, range(start, at))
+                if span and self._is_a_name(span):
+                    yield Mention(text.starts[span.start], text.ends[span[-1]], self._types[span[-1]])
+                start = None
+            if start is None and text.token(at)[:1].isalnum() and self._types[at]:
+                start = at
+
+    def _set(self, span: range, entity_type: str, *, begins: bool = True) -> None:
+        self._types[span.start : span.stop] = [entity_type] * len(span)
+        self._begins -= set(span[1:])
+        if begins:
+            self._confidence[span.start : span.stop] = [1.0] * len(span)
+
+    def _extends(self, at: int, beside: int) -> bool:
+        text, word = self._text, self._text.tokens[at]
+        is_a_person = category_of(self._types[beside]) == "person"
+        is_a_head = word.istitle() and lexicon.is_head(word) and not (is_a_person or text.opens_sentence(at))
+        return is_a_head or (_is_rare(word) and not is_acronym(word)) or (abs(at - beside) > 1 and word.isupper())
+
+    def _continues(self, at: int) -> bool:
+        """Whether a token is part of the name before it. A model often begins a new one inside a long name."""
+        text, types = self._text, self._types
+        token, before = text.token(at), text.token(at - 1)
+        if not token or token in _BETWEEN_NAMES:
+            return False
+        if token == "\n":
+            is_wrapped = text.starts[at] - text.string.rfind("\n", 0, text.starts[at]) > _WRAPPED_LINE
+            return (
+                is_wrapped
+                and text.token(at + 1).isalpha()
+                and types[at + 1] == types[at - 1]
+                and at + 1 not in self._begins
+            )
+        if not types[at]:
+            is_hyphenated = (
+                text.is_glued(at)
+                and "-" in (token, before)
+                and category_of(types[at - 1 - (before == "-")]) == "person"
+            )
+            return is_hyphenated and not lexicon.is_ordinary(text.token(at + (token == "-")))  # "Hyun-woo"
+        if at not in self._begins or before in ("-", "&", "'", "’", "\n"):
+            return True
+        if category_of(types[at]) == "person" or category_of(types[at - 1]) == "person":
+            return types[at] == types[at - 1]
+        return text.english and all(lexicon.is_ordinary(word) and word.isalpha() for word in (before, token))
+
+    def _is_a_name(self, span: range) -> bool:
+        """Ordinary words are a name only by their capitals, which a heading or a defined term has anyway."""
+        text = self._text
+        words = [word for word in text.tokens[span.start : span.stop] if word.isalpha()]
+        name = text.spelling(span)
+        if not text.english or not all(map(lexicon.is_ordinary, words)) or gazetteer.entry(name) or is_acronym(name):
+            return True
+        if name.islower() or name.casefold() in self._defined or name.lower() in lexicon.RANKS:
+            return False
+        confidence = sum(self._confidence[span.start : span.stop]) / len(span)
+        if is_given_name(words[0] if words else "") or lexicon.is_legal_form(text.tokens[span[-1]]):
+            return True
+        if not text.opens_sentence(span.start):
+            return confidence >= _SURE_INSIDE_A_SENTENCE and not (self._is_in_a_heading(span.start) and len(words) == 1)
+        after = text.token(span.stop)
+        return confidence >= _SURE_AT_ITS_START and (after.islower() or len(words) > 2)
+
+    def _is_in_a_heading(self, at: int) -> bool:
+        line = self._text.string.rfind("\n", max(0, self._text.starts[at] - 200), self._text.starts[at])
+        return self._text.string.startswith("#", line + 1)
+
+
+def _is_rare(word: str) -> bool:
+    is_a_word = lexicon.is_ordinary(word) or word.lower() in lexicon.RANKS or word.lower() in lexicon.PARTICLES
+    return len(word) > 2 and not (is_a_word or gazetteer.entry(word))
+
+
+def _trimmed(text: Text, span: range) -> range:
+    """Without the punctuation, small words and ordinary words in lower case at its ends."""
+
+    def is_loose(at: int) -> bool:
+        word = text.tokens[at]
+        return not word[0].isalnum() or (
+            word.islower() and text.is_cased and text.english and lexicon.is_ordinary(word)
+        )
+
+    while span and is_loose(span[-1]):
+        span = span[:-1]
+    while span and is_loose(span[0]):
+        span = span[1:]
+    letters = sum(map(str.isalpha, text.spelling(span)))
+    return span if letters > 1 or (letters and len(text.spelling(span)) > 1) else range(0)

@@ -1,0 +1,138 @@
+"""`relcf.rename` and `relcf rename`, with the real default finder."""
+
+import codecs
+import json
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from huggingface_hub import hf_hub_download
+
+import relcf
+from relcf import RelcfError
+from relcf.backends import tagging
+from relcf.cli import app
+from relcf.renaming import renamer
+from relcf.renaming.find import DEFAULT_FINDER
+
+TEXT = "Tim Cook runs Apple. Mr Cook joined it in 1998."
+W = r"[A-Z][a-z]+"
+
+
+def test_the_first_example():
+    renamed = relcf.rename(TEXT)
+    given, surname, firm = re.fullmatch(rf"({W}) ({W}) runs ({W})\. Mr \2 joined it in 1998\.", renamed.text).groups()
+    assert renamed.replacements == (("Tim Cook", f"{given} {surname}", "person"), ("Apple", firm, "organisation"))
+    assert renamed.restore((surname, "runs", firm.upper())) == ("Cook", "runs", "APPLE") and not renamed.kept
+    assert renamed == relcf.rename(TEXT, seed=0) != relcf.rename(TEXT, seed=1)
+
+
+@pytest.mark.parametrize("firm", ["Apple", "Google", "Intel", "Shell", "Amazon", "Oracle", "General Motors", "IBM"])
+def test_a_well_known_firm_goes(firm):
+    assert firm.split()[0] not in relcf.rename(f"She works for {firm}, a large company. {firm} pays well.").text
+
+
+def test_what_is_left_is_listed_with_its_reason():
+    renamed = relcf.Renamer(keep=["Apple"]).rename("Tim Cook of Apple spoke to the Supreme Court about Apple Music.")
+    assert re.fullmatch(rf"{W} {W} of Apple spoke to the Supreme Court about Apple Music\.", renamed.text)
+    assert dict(renamed.kept)["Apple Music"] == "you asked to keep it" and "general" in dict(renamed.kept)["Supreme Court"]
+
+
+@pytest.mark.parametrize("filler", ["It rained all day. ", "and so on "], ids=["sentences", "one sentence"])
+def test_a_long_text_is_read_to_its_end(filler):
+    text = f"Angela Merkel spoke. {filler * 700}Later, Emmanuel Macron flew to Helsinki."
+    renamed = relcf.rename(text)
+    assert [old for old, *_ in renamed.replacements] == ["Angela Merkel", "Emmanuel Macron", "Helsinki"]
+    assert filler * 700 in renamed.text
+
+
+def test_eight_bits_tag_as_transformers_does(monkeypatch):
+    text = "Angela Merkel met the head of Siemens in Munich, and spoke German.\nTim Cook runs Apple."
+    quick = tagging.Tagger(DEFAULT_FINDER).tag(text)
+    monkeypatch.setattr(tagging, "is_plain_bert", lambda *arguments: False)
+    assert tagging.Tagger(DEFAULT_FINDER).tag(text) == quick and sum(tag.label != "O" for tag in quick) == 8
+
+
+def test_a_folder_or_a_function_finds_the_names(tmp_path):
+    shutil.copytree(Path(hf_hub_download(DEFAULT_FINDER, "config.json")).parent, tmp_path / "ner")
+    assert relcf.rename(TEXT, finder=tmp_path / "ner") == relcf.rename(TEXT)
+    found = relcf.rename(TEXT, finder=lambda text: [{"start": 14, "end": 19, "entity_group": "ORG"}])
+    assert found.text.startswith("Tim Cook runs ") and [old for old, *_ in found.replacements] == ["Apple"]
+
+
+def test_threads_share_a_renamer():
+    shared = relcf.Renamer()
+    with ThreadPoolExecutor(4) as threads:
+        assert {one.text for one in threads.map(shared.rename, [TEXT] * 8)} == {relcf.rename(TEXT).text}
+
+
+@pytest.mark.parametrize("text", ["", " \n", "it rained.", "😀"])
+def test_a_text_without_names_stays(text):
+    assert relcf.rename(text).text == text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"text": ["a"]}, "one text"),
+        ({"text": "a" * (renamer.MOST_CHARACTERS + 1)}, "the limit is 2,000,000"),
+        ({"entities": {"start": 0}}, "list of spans"),
+        ({"entities": [(0, 8, "person")]}, "Span 1 of entities is"),
+        ({"entities": [{"start": 70, "end": 78, "type": "person"}]}, r"\[70, 78\], is blank or out of range"),
+        ({"entities": [{"start": 0, "end": 8}]}, "has no type"),
+        ({"entities": [{"start": 1, "end": 8, "type": "person", "name": "Tim Cook"}]}, "holds 'im Cook'"),
+        ({"finder": lambda text: None}, "the finder's answer must be a list"),
+        ({"finder": 3}, "a model's id or folder"),
+        ({"finder": "sentence-transformers/all-MiniLM-L6-v2"}, "no token-classification model"),
+        ({"names": "invent"}, "neither invented nor an existing file"),
+        ({"keep": [3]}, "Give names"),
+    ],
+)
+def test_a_mistake_is_named(arguments, message):
+    with pytest.raises(RelcfError, match=message):
+        relcf.rename(**{"text": TEXT} | arguments)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "texts/notes").mkdir(parents=True)
+    (tmp_path / "texts/a.txt").write_bytes(codecs.BOM_UTF8 + f"{TEXT}\r\n".encode())
+    (tmp_path / "texts/notes/b.MD").write_text("# Nothing here\n")
+    (tmp_path / "texts/scan.pdf").write_bytes(b"%PDF")
+    return tmp_path / "texts"
+
+
+def test_the_command_writes_the_texts_and_the_mapping(folder, call):
+    out = folder.parent / "out"
+    status, printed, messages = call(app, "rename", folder, "--output-dir", out)
+    assert status == 0 and "Renamed 2 entities in 2 texts" in printed and "In 1 of the texts" in printed
+    assert "scan.pdf" in messages
+    assert (out / "a.txt").read_bytes() == codecs.BOM_UTF8 + f"{relcf.rename(TEXT).text}\r\n".encode()
+    assert (out / "notes/b.MD").read_text() == "# Nothing here\n"
+    mapping = json.loads((out / "mapping.json").read_bytes())
+    assert (mapping["format_version"], mapping["left_out"]) == (1, ["scan.pdf"])
+    assert [one["old"] for one in mapping["texts"]["a.txt"]["replacements"]] == ["Tim Cook", "Apple"]
+
+    assert call(app, "rename", folder, "--output-dir", out, "--seed", "1", "--keep", "Apple")[0] == 0
+    assert "Apple" in (out / "a.txt").read_text("utf-8")
+    (out / "a.txt").write_text("my edits")
+    assert call(app, "rename", folder, "--output-dir", out)[0] == 1 and (out / "a.txt").read_text() == "my edits"
+
+
+def test_the_command_never_writes_over_its_input(folder, call):
+    before = (folder / "a.txt").read_bytes()
+    for source, out in ((folder, folder), (folder, folder / "out"), (folder / "a.txt", folder)):
+        status, _, messages = call(app, "rename", source, "--output-dir", out)
+        assert status == 1 and "--output-dir" in messages
+    assert (folder / "a.txt").read_bytes() == before
+
+
+def test_another_encoding_is_named_and_kept(folder, call):
+    (folder / "z.txt").write_bytes("A café.\nTim Cook sat in the café.".encode("cp1252"))
+    out = folder.parent / "out"
+    status, _, messages = call(app, "rename", folder, "--output-dir", out)
+    assert status == 1 and "z.txt: line 1" in messages and "--encoding" in messages and not out.exists()
+    assert call(app, "rename", folder, "--output-dir", out, "--encoding", "cp1252")[0] == 0
+    assert (out / "z.txt").read_bytes().endswith(b" sat in the caf\xe9.")

@@ -1,6 +1,6 @@
 import pytest
 
-from relcf.models.marking import mark_documents, mark_sentence
+from relcf.models.marking import mark_documents, mark_sentence, type_id
 from relcf.records import Document, Mention, Sentence, Triple
 
 
@@ -55,3 +55,10 @@ def test_roberta_gets_word_initial_pieces():
     sentence = Sentence.from_tagged("1", "<e1>Rain</e1> causes <e2>floods</e2>", None)
     marked = mark_sentence(sentence, tokenizer, labels=[], window=32)
     assert spell(tokenizer, marked.ids) == "<s> Ġ$ ĠRain Ġ$ Ġcauses Ġ# Ġfloods Ġ# </s>"
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"), [("PER", 1), ("per", 1), ("person", 1), ("LOC", 2), ("city", 0), ("gene", 4), ("Comet", 0)]
+)
+def test_a_type_under_another_name_is_the_one_type_that_it_can_mean(given, expected):
+    assert type_id(given, ("PER", "LOC", "GPE", "Gene")) == expected

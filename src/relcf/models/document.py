@@ -15,7 +15,7 @@ from relcf.models.base import Relation, RelationModel
 from relcf.models.config import ModelConfig
 from relcf.models.encoder import encode_documents
 from relcf.models.losses import adaptive_focal_loss, adaptive_threshold_loss, predicted, without
-from relcf.models.marking import MarkedDocument, mark_documents
+from relcf.models.marking import MarkedDocument, mark_documents, type_id
 from relcf.models.masking import mask_document
 from relcf.models.pair_classifier import PairClassifier
 from relcf.records import Document, Record, Triple
@@ -55,7 +55,8 @@ class DocumentModel(RelationModel[MarkedDocument]):
     def mark(self, records: Sequence[Record], *, name: str) -> Sequence[MarkedDocument]:
         documents, config = cast(Sequence[Document], records), self.config
         types = Counter(mention.type for document in documents for entity in document.entities for mention in entity)
-        if config.head.hints and (unknown := {t: n for t, n in types.most_common() if t not in config.entity_types}):
+        unknown = {type_: n for type_, n in types.most_common() if not type_id(type_, config.entity_types)}
+        if config.head.hints and unknown:
             listed = ", ".join(f"{type_!r} ({count:,})" for type_, count in unknown.items())
             logger.warning("%s: mentions of types that training did not see are read as untyped: %s", name, listed)
         if not types and documents:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from relcf._support.spool import each
 from relcf.records import Document, Sentence
+from relcf.renaming.entity_types import category_of
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,19 @@ def _tokenize(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
     return tokenizer(list(texts), add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
 
 
+def type_id(entity_type: str, known: Sequence[str]) -> int:
+    """The type's place among the known ones, from 1, or 0. `person` is `PER`, unless several types are of people."""
+    category = category_of(entity_type)
+    for matches in (
+        [name == entity_type for name in known],
+        [name.casefold() == entity_type.casefold() for name in known],
+        [category not in (None, "thing") and category_of(name) == category for name in known],
+    ):
+        if sum(matches) == 1:
+            return matches.index(True) + 1
+    return 0
+
+
 def mark_documents(
     documents: Sequence[Document], tokenizer: Any, *, labels: Sequence[str], entity_types: Sequence[str]
 ) -> Sequence[MarkedDocument]:
@@ -81,7 +95,6 @@ def _mark_document(
     starts.append(len(ids))
     ids.append(sep)
 
-    type_ids = {name: i for i, name in enumerate(entity_types, 1)}
     classes = {name: i for i, name in enumerate(labels, 1)}
     triples = [(t.head, t.tail, classes[t.relation]) for t in document.triples or () if t.relation in classes]
     return MarkedDocument(
@@ -90,7 +103,7 @@ def _mark_document(
         ends=torch.tensor([starts[last + 1] for _, last in spans], dtype=torch.long),
         marker_sentences=torch.tensor([mention.sentence for mention in mentions], dtype=torch.long),
         mention_counts=[len(entity) for entity in document.entities],
-        types=torch.tensor([type_ids.get(entity[0].type, 0) for entity in document.entities], dtype=torch.long),
+        types=torch.tensor([type_id(entity[0].type, entity_types) for entity in document.entities], dtype=torch.long),
         triples=torch.tensor(triples, dtype=torch.long).view(-1, 3),
     )
 

@@ -9,7 +9,7 @@ UV := $(BIN)/uv
 # Only the modules that are used get compiled, at their first import, and once.
 unexport PYTHONDONTWRITEBYTECODE
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
-QUICK := $(addprefix tests/,formats scoring metric auditing models support pins training/test_training.py \
+QUICK := $(addprefix tests/,formats renaming scoring metric auditing models support pins training/test_training.py \
   methods/judges/test_rules.py methods/sentences/pspc/test_prompt.py methods/sentences/pspc/test_replies.py)
 
 .PHONY: quickstart redocred_cf semeval_pspc test test-quick pytest test-newest test-lowest test-gpu docs lint format lock

@@ -1,11 +1,13 @@
-"""Compare COVERED builds of one corpus: the table in docs/covered.md.
+"""Measure COVERED builds of one corpus, and the renamer on raw text: the tables in docs/covered.md and renaming.md.
 
     python scripts/covered_quality.py faults default published
     python scripts/covered_quality.py draw default published --seed 2 --output sheets
-    python scripts/covered_quality.py tally default published --seed 2 --verdicts docs/covered-verdicts.tsv
+    python scripts/covered_quality.py tally default published --seed 2 --verdicts verdicts.tsv
+    python scripts/covered_quality.py raw test_revised.json
 
 `draw` and `tally` make the same seeded draw, so no key is stored for a reader to see. An item's id is a hash of the
-text that the reader is shown, so a verdict cannot be counted for any other. Both read the split `test_cf`.
+text that the reader is shown, so a verdict cannot be counted for any other. Both read the split `test_cf`. A folder
+of texts may stand for a build: its texts are renamed with `relcf.rename`.
 """
 
 import hashlib
@@ -20,10 +22,17 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+import relcf
+from relcf import formats
+from relcf.dataset.manifest import MANIFEST
 from relcf.dataset.release import Release
-from relcf.methods.covered.faults import FAULTS, SwappedDocument, find_faults, pairs
-from relcf.methods.covered.names import key
-from relcf.methods.covered.subject import subject_of
+from relcf.formats.texts import text_files
+from relcf.methods.covered.faults import FAULTS, Pair, pairs
+from relcf.methods.covered.running_text import RunningText
+from relcf.records import Document
+from relcf.renaming.entity_types import category_of
+from relcf.renaming.find import DEFAULT_FINDER
+from relcf.renaming.names import key
 
 SPLIT = "test_cf"
 _ITEMS_IN_A_FILE = {"triples": 50, "documents": 25}
@@ -80,12 +89,18 @@ class Item(NamedTuple):
         return hashlib.sha256(f"{self.sheet}\n{self.text}".encode()).hexdigest()[:12]
 
 
-def held_out_pairs(build: Path) -> list[SwappedDocument]:
+class Swapped(NamedTuple):
+    original: Document
+    counterfactual: Document
+    pair: Pair
+
+
+def held_out(build: Path) -> list[Swapped]:
     release = Release.open(build)
     if SPLIT not in release.manifest.counts:
         raise typer.BadParameter(f"{build} has no split {SPLIT}. Build it with --test.")
     found = pairs(*release.counterfactuals(), english=release.manifest.details["english_rules"])
-    return [pair for made, pair in found if made.origin.counterfactual_split == SPLIT]
+    return [Swapped(*rest) for made, *rest in found if made.origin.counterfactual_split == SPLIT]
 
 
 @app.command()
@@ -95,25 +110,37 @@ def faults(builds: list[Path]) -> None:
 
 
 def _measure(build: Path) -> dict[str, str]:
-    made, counts = held_out_pairs(build), Release.open(build).manifest.counts[SPLIT]
-    found = Counter(fault.kind for pair in made for fault in find_faults(pair))
-    subjects = [pair.entity_map[subject_of(pair.original) or 0] in pair.changed for pair in made]
-    ends = [e in pair.changed for pair in made for t in pair.counterfactual.triples or () for e in (t.head, t.tail)]
-    changed = [len(list(pair.changed_triples())) for pair in made]
-    forms = [kept for pair in made for _, kept in pair.forms()]
-    names = Counter(name for pair in made for name in {key(max(pair.new[e], key=len)) for e in pair.changed})
-    least = min(count / len(pair.counterfactual.triples or ()) for count, pair in zip(changed, made, strict=True))
+    made, counts = [one.pair for one in held_out(build)], Release.open(build).manifest.counts[SPLIT]
+    found = Counter(fault.kind for pair in made for fault in pair.faults())
+    subjects = [pair.coverage.subject in pair.changed for pair in made]
+    ends = [e in pair.changed for pair in made for e in pair.coverage.ends.elements()]
+    names = Counter(name for pair in made for name in {key(max(pair.new.names[e], key=len)) for e in pair.changed})
+    least = min(pair.coverage.affected(pair.changed) for pair in made if pair.coverage.triples)
     return {
         "documents kept": _share(counts.kept, counts.attempted),
         "documents whose subject is replaced": _share(sum(subjects), len(subjects)),
         "triple ends replaced": _share(sum(ends), len(ends)),
         "least share of triples affected": f"{least:.1%}",
-        "changed triples": str(sum(changed)),
         "counted faults": str(found.total()),
-        **{kind: str(found[kind]) for kind in FAULTS},
-        "dates, numbers and demonyms in the wrong form": f"{forms.count(False)} of {len(forms)}",
+        **{kind: str(found[kind]) for kind in FAULTS if kind != "lost-triple"},
         "documents with the commonest new name": str(max(names.values())),
     }
+
+
+@app.command()
+def raw(corpus: Path, finder: str = DEFAULT_FINDER) -> None:
+    """Rename an annotated corpus as raw text. Count the people, organisations and places that stand in its triples."""
+    renamer, renamed = relcf.Renamer(finder), Counter[tuple[str, bool]]()
+    for document in formats.read(corpus).records:
+        text = RunningText(document)
+        edits = renamer.rename(text.string).edits
+        for e in {e for triple in document.triples for e in (triple.head, triple.tail)}:
+            is_renamed = all(any(x.start < m.end and m.start < x.end for x in edits) for m in text.mentions[e])
+            renamed[category_of(document.entities[e][0].type), is_renamed] += 1
+    categories = ("person", "organisation", "place")
+    for label, own in (*((category, [category]) for category in categories), ("all", categories)):
+        done, left = (sum(renamed[category, is_renamed] for category in own) for is_renamed in (True, False))
+        print(f"{label}: {_share(done, done + left)} are renamed in all their mentions")
 
 
 @app.command()
@@ -143,30 +170,40 @@ def _draw(builds: list[Path], relations: Path | None, size: int, documents: int,
     given = json.loads(relations.read_text(encoding="utf-8")) if relations else {}
     items = []
     for build in builds:
-        made, rng = held_out_pairs(build), random.Random(seed)
+        if not (build / MANIFEST).exists():
+            files = text_files(build)
+            items += [Item(build, "documents", _renamed(files.read(path), seed)) for path in files.paths]
+            continue
+        made, rng = held_out(build), random.Random(seed)
         whole = [
-            Item(build, "documents", _with_changes(pair))
-            for pair in random.Random(seed).sample(made, min(documents, len(made)))
+            Item(build, "documents", _with_changes(one))
+            for one in random.Random(seed).sample(made, min(documents, len(made)))
         ]
         triples = list(_triples(build, made, given))
         items += whole + rng.sample(triples, min(size, len(triples)))
     return sorted(items, key=lambda item: item.id)
 
 
-def _triples(build: Path, made: list[SwappedDocument], given: Mapping[str, str]) -> Iterator[Item]:
+def _triples(build: Path, made: list[Swapped], given: Mapping[str, str]) -> Iterator[Item]:
     release = Release.open(build)
     names = {**release.manifest.relation_names, **given}
-    for pair, row in zip(made, release.rows("cf-only", SPLIT), strict=True):
-        triples, text = pair.counterfactual.triples or (), " ".join(chain(*pair.counterfactual.sentences))
+    for (_, document, pair), row in zip(made, release.rows("cf-only", SPLIT), strict=True):
+        triples, text = document.triples or (), " ".join(chain(*document.sentences))
         for triple, marked in zip(triples, row.get("supported") or [None] * len(triples), strict=True):
             if triple.head in pair.changed or triple.tail in pair.changed:
-                head, tail = (" / ".join(sorted(pair.new[e])) for e in (triple.head, triple.tail))
+                head, tail = (" / ".join(sorted(pair.new.names[e])) for e in (triple.head, triple.tail))
                 fact = f"{head} | {names.get(triple.relation, triple.relation)} | {tail}"
                 yield Item(build, "triples", f"{text}\nTriple: {fact}", marked)
 
 
-def _with_changes(pair: SwappedDocument) -> str:
-    old, new = (list(chain.from_iterable(document.sentences)) for document in (pair.original, pair.counterfactual))
+def _renamed(text: str, seed: int) -> str:
+    for start, end, new in reversed(relcf.rename(text, seed=seed).edits):
+        text = f"{text[:start]}{{{text[start:end]} => {new}}}{text[end:]}"
+    return text
+
+
+def _with_changes(one: Swapped) -> str:
+    old, new = (list(chain.from_iterable(document.sentences)) for document in (one.original, one.counterfactual))
     parts = []
     for change, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         before, after = " ".join(old[a:b]), " ".join(new[c:d])

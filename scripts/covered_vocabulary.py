@@ -1,6 +1,6 @@
-"""Write the list of familiar English words that COVERED's guards use.
+"""Write the list of familiar English words that the renamer uses.
 
-    python scripts/covered_vocabulary.py > src/relcf/methods/covered/english/vocabulary.txt
+    python scripts/covered_vocabulary.py > src/relcf/renaming/english/vocabulary.txt
 
 A cased tokenizer has a token of its own for each word that was frequent in its training text. So a word that it has in
 lower case is a common one, a word that it has only with a capital is a well-known name, and any other is obscure.

@@ -1,7 +1,7 @@
 """Measure the judges of the `supported` column against blind verdicts: the table in docs/supported.md.
 
     python scripts/support_quality.py draw dev_revised.json > sheet.txt
-    python scripts/support_quality.py record dev_revised.json answers.txt > docs/supported-verdicts.tsv
+    python scripts/support_quality.py record dev_revised.json answers.txt > scripts/measurements/supported-verdicts.tsv
     python scripts/support_quality.py measure dev_revised.json --part held-out --judge rules
 
 The sheet hides the evidence and the judges' answers. The last documents of the draw are held out: their verdicts
@@ -25,7 +25,7 @@ from relcf.cli.console import run
 from relcf.records import Document
 from relcf.relation_names import relation_name
 
-VERDICTS = Path(__file__).parent.parent / "docs" / "supported-verdicts.tsv"
+VERDICTS = Path(__file__).parent / "measurements" / "supported-verdicts.tsv"
 # Every triple has the same chance, so that documents with many triples weigh as they do in the corpus.
 SHARE, TUNING, HELD_OUT, SEED = 0.25, 1100, 400, 0
 LETTERS = {"s": "stated", "f": "follows", "u": "unsupported"}

@@ -6,17 +6,19 @@ from typing import Annotated
 import typer
 
 from scripts import benchmark
-from scripts.benchmark import builds, prediction, scale, search, training
+from scripts.benchmark import builds, prediction, renaming, scale, search, training
 
 PARTS: dict[str, Callable[[Path, Path], Iterator[str]]] = {
     "help": builds.help_against_imports,
     "build": builds.build_against_plain_embedding,
-    "release": builds.build_against_the_first_release,
+    "release": builds.build_against_an_earlier_release,
+    "rename": renaming.rename_against_the_plain_pipeline,
+    "long": renaming.longer_and_longer_texts,
     "search": search.search_against_the_literal_algorithm,
     "precision": search.int8_against_float32,
     "contexts": search.short_contexts_against_the_papers,
     "step": training.step_against_a_transcription,
-    "train": training.run_against_the_first_release,
+    "train": training.run_against_an_earlier_release,
     "predict": prediction.documents_with_many_entities,
     "scale": scale.tenfold_real_documents,
     "entities": scale.documents_at_the_limits,

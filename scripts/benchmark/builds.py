@@ -23,8 +23,9 @@ from relcf.methods.covered.settings import PAPER_CONTEXT_WORDS, CoveredSettings
 from relcf.records import Document, join_words
 
 ROOT = Path(__file__).resolve().parents[2]
-FIRST_RELEASE = "ec84d5a"
-_ROUNDS = 5
+# The last release with two engines for names.
+_EARLIER_RELEASE = "309b56f"
+_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -104,9 +105,9 @@ def build_against_plain_embedding(data: Path, work: Path) -> Iterator[str]:
         yield f"{name}: {done}: {done.seconds / plain:.3f} of plain"
 
 
-def build_against_the_first_release(data: Path, work: Path) -> Iterator[str]:
+def build_against_an_earlier_release(data: Path, work: Path) -> Iterator[str]:
     """A shared machine's speed drifts from one minute to the next, so the two take turns, in several rounds."""
-    (dev, test), roots = redocred(data), {"release": first_release(work), "today": ROOT}
+    (dev, test), roots = redocred(data), {"release": tree_of(_EARLIER_RELEASE, work), "today": ROOT}
 
     def seconds(side: str, round_: int, seed: int) -> float:
         options = ("--train", dev, "--test", test, "--seed", str(seed), "--cache-dir", work / f"{side}-{round_}")
@@ -118,13 +119,13 @@ def build_against_the_first_release(data: Path, work: Path) -> Iterator[str]:
         rounds = [(seconds("release", round_, seed), seconds("today", round_, seed)) for round_ in range(_ROUNDS)]
         ratios, (then, now) = [now / then for then, now in rounds], map(median, zip(*rounds, strict=True))
         spread = f"{min(ratios):.2f} to {max(ratios):.2f} in {_ROUNDS} rounds"
-        yield f"{name}: medians of {now:.1f} s, and {then:.1f} s at {FIRST_RELEASE}: {now / then:.2f} ({spread})"
+        yield f"{name}: medians of {now:.1f} s, and {then:.1f} s at {_EARLIER_RELEASE}: {now / then:.2f} ({spread})"
 
 
-def first_release(work: Path) -> Path:
-    """The first release's tree, from this clone's history."""
-    if not (root := work / FIRST_RELEASE).exists():
-        subprocess.run(["git", "archive", "--output", work / "release.tar", FIRST_RELEASE], cwd=ROOT, check=True)
+def tree_of(release: str, work: Path) -> Path:
+    """A release's files, from this clone's history."""
+    if not (root := work / release).exists():
+        subprocess.run(["git", "archive", "--output", work / "release.tar", release], cwd=ROOT, check=True)
         shutil.unpack_archive(work / "release.tar", root)
     return root
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from statistics import mean
 
 from relcf.formats import to_row
-from relcf.methods.covered.dates import is_year
-from relcf.methods.covered.english.gazetteer import occurs_in
 from relcf.methods.covered.settings import CoveredSettings
 from relcf.records import Document, Mention, Triple, join_words
+from relcf.renaming.dates import YEAR
+from relcf.renaming.english.gazetteer import occurs_in
 from scripts.benchmark.builds import build, documents_in, measured
 
 _DOCRED = "docred/train_annotated.json.gz"
@@ -109,7 +109,7 @@ def _perturbed(documents: list[Document], copy: int) -> Iterator[Document]:
     common = {word for d in documents for sentence in d.sentences for word in sentence if word.islower()}
     rare = sorted(word for word in words if word.istitle() and word.lower() not in common and not occurs_in(word))
     changes = dict(zip(rare, rng.sample(rare, len(rare)), strict=True))
-    changes |= {word: str(int(word) + copy) for word in words if is_year(word)}
+    changes |= {word: str(int(word) + copy) for word in words if word.isdecimal() and YEAR.fullmatch(word)}
     for document in documents:
         triples = list(document.triples or ())
         if len(triples) > 5:

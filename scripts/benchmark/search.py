@@ -11,11 +11,11 @@ from relcf.backends.embedding import Precision
 from relcf.backends.embedding.encoder import Encoder
 from relcf.backends.embedding.vectors import Vectors
 from relcf.methods.covered.nodes import Node, nodes_of
+from relcf.methods.covered.paper import get_alternatives
 from relcf.methods.covered.pool import thresholds_for
 from relcf.methods.covered.search import Index, Thresholds, on_one_thread
 from relcf.methods.covered.settings import PAPER_CONTEXT_WORDS, CoveredSettings
 from scripts.benchmark.builds import documents_in, redocred
-from scripts.benchmark.literal import get_alternatives
 
 _SETTINGS = CoveredSettings()
 _SUBSET = 400

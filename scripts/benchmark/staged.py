@@ -5,7 +5,7 @@ import json
 import random
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from copy import copy
 from itertools import islice
 from pathlib import Path
@@ -15,15 +15,11 @@ from relcf import cli
 from relcf.backends.embedding.encoder import Encoder
 from relcf.dataset import build as building
 from relcf.methods.counterfactuals import Splits
-from relcf.methods.covered import generate
-from relcf.methods.covered.chronology import is_shifted
-from relcf.methods.covered.fit import has_sure_donors, need_of
+from relcf.methods.covered import blocks, generate
 from relcf.methods.covered.nodes import Node
 from relcf.methods.covered.pool import Pool
 from relcf.methods.covered.preparing import Prepared, Preparer
 from relcf.methods.covered.shortlist import ShortlistIndex
-from relcf.methods.covered.standing import Need
-from relcf.methods.covered.target import IndexedDocument, TargetEntity
 
 _ENTITIES = 1000
 
@@ -46,15 +42,15 @@ def time_as(stage: str, owner: Any, name: str) -> None:
 def compare_with_exact(swap_splits: Any) -> Any:
     """After the swaps, count how often the index's best candidate has the names of one of the exact best three."""
 
-    def compared(splits: Splits[Prepared], source: Any, pool: Pool, *others: Any) -> Any:
-        result, start = swap_splits(splits, source, pool, *others), time.perf_counter()
-        used = time.process_time()
+    def compared(splits: Splits[Prepared], lending: blocks.Lending, *others: Any) -> Any:
+        result, pool = swap_splits(splits, lending, *others), lending.pool
+        start, used = time.perf_counter(), time.process_time()
         if isinstance(pool.index, ShortlistIndex):
             exact, documents, rng = copy(pool), next(iter(splits.values())), random.Random(0)
             exact.index = pool.index.exact
             drawn = (documents[at] for at in rng.sample(range(len(documents)), len(documents)))
-            queries = (rng.choice(queries) for document in drawn if (queries := _queries(document, pool)))
-            best = ((_best(pool, *query, 1), _best(exact, *query, 3)) for query in queries)
+            nodes = (rng.choice(document.nodes) for document in drawn if document.nodes)
+            best = ((_best(pool, node, 1), _best(exact, node, 3)) for node in nodes)
             hits = (not ours.isdisjoint(theirs) for ours, theirs in best if theirs)
             recall.extend(islice(hits, _ENTITIES))
             seconds["recall"] += time.perf_counter() - start
@@ -64,25 +60,19 @@ def compare_with_exact(swap_splits: Any) -> Any:
     return compared
 
 
-def _queries(document: Prepared, pool: Pool) -> list[tuple[Node, Need]]:
-    """The entities that a build would search for, and what each asks of a donor."""
-    original = IndexedDocument(document.cleaned, pool.knowledge, pool.guards)
-    targets = (TargetEntity(node, original) for node in document.nodes if not is_shifted(node, pool.guards))
-    return [(target.node, need_of(target)) for target in targets if has_sure_donors(target)]
-
-
-def _best(pool: Pool, node: Node, need: Need, count: int) -> set[frozenset[str]]:
-    return {frozenset(candidate.donor.names) for candidate in islice(pool.candidates(node, Counter(), need), count)}
+def _best(pool: Pool, node: Node, count: int) -> set[frozenset[str]]:
+    candidates = pool.candidates(node, node.loan.wants if node.loan else None)
+    return {frozenset(candidate.donor.names) for candidate in islice(candidates, count)}
 
 
 if __name__ == "__main__":
     time_as("read", building, "read_source")
     time_as("prepare", Preparer, "prepare")
     time_as("embed", Encoder, "embed")
-    time_as("index", generate.Knowledge, "learn")
+    time_as("index", generate.KnownFacts, "learn")
     time_as("index", generate, "Pool")
-    time_as("swap", generate, "_swap_splits")
-    generate._swap_splits = compare_with_exact(generate._swap_splits)
+    time_as("swap", blocks, "swap_splits")
+    blocks.swap_splits = compare_with_exact(blocks.swap_splits)
     time_as("write", building.DataWriter, "finish")
     time_as("write", building, "install")
     report = Path(sys.argv.pop(1))

@@ -1,4 +1,4 @@
-"""KD-DocRE's training, against the first release's and against the model as its description reads."""
+"""KD-DocRE's training, against an earlier release's and against the model as its description reads."""
 
 import json
 import time
@@ -18,8 +18,9 @@ from relcf.models.marking import MarkedDocument
 from relcf.models.pair_classifier import AxialLayer
 from relcf.training import Run
 from relcf.training.recipes import resolve
-from scripts.benchmark.builds import FIRST_RELEASE, ROOT, documents_in, first_release, redocred, run_from
+from scripts.benchmark.builds import ROOT, documents_in, redocred, run_from, tree_of
 
+_EARLIER_RELEASE = "ec84d5a"  # It trained in float32, with padding.
 Batch = Sequence[MarkedDocument]
 
 _GRID, _BATCH = 42, 4
@@ -68,16 +69,16 @@ class Transcription(nn.Module):
         return self.output(self.axial(grid) + grid)[:n, :n]
 
 
-def run_against_the_first_release(data: Path, work: Path) -> Iterator[str]:
+def run_against_an_earlier_release(data: Path, work: Path) -> Iterator[str]:
     """The small recipe's six epochs on the first documents of Re-DocRED dev, with a checkpoint after each."""
     (few := work / "few").mkdir()
     (few / "train.json").write_text(json.dumps(json.loads(redocred(data)[0].read_bytes())[:_DOCUMENTS]))
-    sides = {"release": first_release(work), "today": ROOT}
+    sides = {"release": tree_of(_EARLIER_RELEASE, work), "today": ROOT}
     for side, root in sides.items():
         run_from(root, "-c", _TIMED_RUN, few, work / side)
     then, now = (float((work / side / "seconds").read_text()) for side in sides)
     was, training = (Run.read(work / side / "run").training for side in sides)
-    yield f"{training.steps} steps: {now:.1f} s, against {then:.1f} s at {FIRST_RELEASE}: {now / then:.2f}"
+    yield f"{training.steps} steps: {now:.1f} s, against {then:.1f} s at {_EARLIER_RELEASE}: {now / then:.2f}"
     losses = f"{training.history[-1].loss:.4f}, against {was.history[-1].loss:.4f}"
     yield f"mixed precision: {training.mixed_precision}; the last epoch's loss: {losses}"
 

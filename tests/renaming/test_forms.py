@@ -11,8 +11,8 @@ from relcf.renaming.name_lists import gender_of
 from tests.docs.test_pages import ROOT, blocks
 from tests.renaming.markup import rename
 
-WOMEN, MEN = "Adaeze Miriam Helena Ingrid".split(), "Emeka Stefan Marcus Viktor".split()
-SURNAMES = "Okonkwo Nwosu Balogun Adeyemi Obiora Chukwu Danjuma Ezeani".split()
+WOMEN, MEN = ["Adaeze", "Miriam", "Helena", "Ingrid"], ["Emeka", "Stefan", "Marcus", "Viktor"]
+SURNAMES = ["Okonkwo", "Nwosu", "Balogun", "Adeyemi", "Obiora", "Chukwu", "Danjuma", "Ezeani"]
 ROWS = [
     {"name": f"{given} {surname}", "type": "person", "gender": "f" if given in WOMEN else "m"}
     for given, surname in zip(WOMEN + MEN, SURNAMES, strict=True)
@@ -66,7 +66,10 @@ CASES = {
         "[Lee Jae-yong:0:PER] leads. Mr [Lee:0:PER] spoke.",
         rf"{W} (?P<s>{W}) leads\. Mr (?P=s) spoke\.",
     ),
-    "a name across a line break": ("Ask [Ines Varga:0:PER], or Ines\nVarga.", rf"Ask (?P<g>{W}) (?P<s>{W}), or (?P=g)\n(?P=s)\."),
+    "a name across a line break": (
+        "Ask [Ines Varga:0:PER], or Ines\nVarga.",
+        rf"Ask (?P<g>{W}) (?P<s>{W}), or (?P=g)\n(?P=s)\.",
+    ),
     "capitals": (
         "INES VARGA SIGNS\n\n[Ines Varga:0:PER] signed.",
         r"(?P<g>[A-Z]+) (?P<s>[A-Z]+) SIGNS\n\n(?i:(?P=g) (?P=s)) signed\.",
@@ -162,14 +165,33 @@ CASES = {
         '[Ines Varga:0:PER] saw [Monte Rosso:1:LOC], meaning "red hill".',
         rf'{W} {W} saw Monte Rosso, meaning "red hill"\.',
     ),
-    "the language of a gloss stays": ("[Norlight:0:ORG] is written in [German:1:MISC].", rf"{W} is written in German\."),
+    "the language of a gloss stays": (
+        "[Norlight:0:ORG] is written in [German:1:MISC].",
+        rf"{W} is written in German\.",
+    ),
     "a surname that is also a word": (
         "[Neil Young:0:PER] sang. Young people came, as young people do.",
         rf"{W} {W} sang\. Young people came, as young people do\.",
     ),
     "a currency stays": ("The [US:0:LOC] paid US$5.", rf"{W} paid US\$5\."),
 }
-OLD = set("Varga Dearle Desmarais Henry Erie Oberlin Cook Calgary Norlight French United Milan Jones Neil Lee".split())
+OLD = {
+    "Varga",
+    "Dearle",
+    "Desmarais",
+    "Henry",
+    "Erie",
+    "Oberlin",
+    "Cook",
+    "Calgary",
+    "Norlight",
+    "French",
+    "United",
+    "Milan",
+    "Jones",
+    "Neil",
+    "Lee",
+}
 
 
 @pytest.mark.parametrize(("marked", "pattern"), CASES.values(), ids=CASES)
@@ -186,8 +208,18 @@ def stored_case(file, line=0):
 
 L = r"[^\W\d]+"
 STORED = [
-    ("surname-is-a-word", 0, "en", rf"{W} (?P<s>{W}) works for {W} Foods\. (?P=s) buys the grain\. Brown rice sells .*"),
-    ("surname-is-a-word", 1, "en", rf"{W} (?P<s>{W}) works for {W} Foods\. (?P=s) once wrote a book on Abraham Lincoln\."),
+    (
+        "surname-is-a-word",
+        0,
+        "en",
+        rf"{W} (?P<s>{W}) works for {W} Foods\. (?P=s) buys the grain\. Brown rice sells .*",
+    ),
+    (
+        "surname-is-a-word",
+        1,
+        "en",
+        rf"{W} (?P<s>{W}) works for {W} Foods\. (?P=s) once wrote a book on Abraham Lincoln\.",
+    ),
     ("surname-is-a-word-fr", 0, "fr", rf"{L} (?!Roche)(?P<s>{L}) travaille chez {L}\. (?P=s) taille la roche\."),
     ("particles-nl", 0, "nl", rf"J\.Th\. van der (?!Molen)(?P<s>{L}) werkt bij {L}\. Van der (?P=s) is bakker\."),
     ("particles-nl", 1, "nl", rf"(?!Pieter){L} van der (?P<s>{L}) werkt bij {L}\. Van der (?P=s) is bakker\."),
@@ -196,7 +228,8 @@ STORED = [
         "name-in-address",
         0,
         "en",
-        rf"(?P<g>{W}) (?P<s>{W}) works for (?!Brindle)(?P<f>{W}) Foods\. Write to (?i:(?P=g)\.(?P=s)@(?P=f))foods\.example "
+        rf"(?P<g>{W}) (?P<s>{W}) works for (?!Brindle)(?P<f>{W}) Foods\. "
+        rf"Write to (?i:(?P=g)\.(?P=s)@(?P=f))foods\.example "
         r"or see https://(?i:(?P=f))foods\.example/staff/(?P=g)_(?P=s) today\.",
     ),
 ]

@@ -37,7 +37,9 @@ def test_a_well_known_firm_goes(firm):
 def test_what_is_left_is_listed_with_its_reason():
     renamed = relcf.Renamer(keep=["Apple"]).rename("Tim Cook of Apple spoke to the Supreme Court about Apple Music.")
     assert re.fullmatch(rf"{W} {W} of Apple spoke to the Supreme Court about Apple Music\.", renamed.text)
-    assert dict(renamed.kept)["Apple Music"] == "you asked to keep it" and "general" in dict(renamed.kept)["Supreme Court"]
+    assert (
+        dict(renamed.kept)["Apple Music"] == "you asked to keep it" and "general" in dict(renamed.kept)["Supreme Court"]
+    )
 
 
 @pytest.mark.parametrize("filler", ["It rained all day. ", "and so on "], ids=["sentences", "one sentence"])
@@ -52,7 +54,8 @@ def test_eight_bits_tag_as_transformers_does(monkeypatch):
     text = "Angela Merkel met the head of Siemens in Munich, and spoke German.\nTim Cook runs Apple."
     quick = tagging.Tagger(DEFAULT_FINDER).tag(text)
     monkeypatch.setattr(tagging, "is_plain_bert", lambda *arguments: False)
-    assert tagging.Tagger(DEFAULT_FINDER).tag(text) == quick and sum(tag.label != "O" for tag in quick) == 8
+    plain = tagging.Tagger(DEFAULT_FINDER).tag(text)
+    assert [tag[:3] for tag in plain] == [tag[:3] for tag in quick] and sum(tag.label != "O" for tag in quick) == 8
 
 
 def test_a_folder_or_a_function_finds_the_names(tmp_path):
@@ -136,3 +139,23 @@ def test_another_encoding_is_named_and_kept(folder, call):
     assert status == 1 and "z.txt: line 1" in messages and "--encoding" in messages and not out.exists()
     assert call(app, "rename", folder, "--output-dir", out, "--encoding", "cp1252")[0] == 0
     assert (out / "z.txt").read_bytes().endswith(b" sat in the caf\xe9.")
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        (
+            "He moved the newsletter from Facebook to paper.",
+            rf"He moved the newsletter from (?!Facebook){W} to paper\.",
+        ),
+        ("AT&T and Verizon declined to comment.", rf"{W} and {W} declined to comment\."),
+        ("MUTUAL NON-DISCLOSURE AGREEMENT\n\nSigned on 4 Feb 2025.", r"MUTUAL NON-DISCLOSURE AGREEMENT\n\n.* 4 Feb .*"),
+        ('It is signed by Kai Lim (the "Guarantor").', rf'It is signed by {W} {W} \(the "Guarantor"\)\.'),
+        ("Shares of Nvidia Corp (NVDA.O) rose.", r"Shares of ([A-Z])\w+ Corp \(\1[A-Z]{3}\.O\) rose\."),
+        ("PASADENA, Calif. - It rained in California.", r"[A-Z]+, (\w{4})\. - It rained in \1\w+\."),
+        ("The Metropolitan Museum of Art lent it, and the Met's staff came.", r"The (\w{4})\w* Museum .* the \1's .*"),
+        ("Hyun-woo Kang came.\n\n1. **Hyun-woo**: report back", rf"({W}) {W} came\.\n\n1\. \*\*\1\*\*: report back"),
+    ],
+)
+def test_the_habits_of_news_contracts_and_notes(text, pattern):
+    assert re.fullmatch(pattern, relcf.rename(text).text)

@@ -49,10 +49,53 @@ def test_a_named_tuple_stays_one(renamed):
     assert renamed.restore(triple("Marten", "runs", "Norlight")).tail == "Apple"
 
 
-PIECES = (
-    "Ann|Lee|Ann Lee|J.Th.|van der|Mr|Oslo|Oslo Airport|the|The|a|An|U.S.|United States|French|France|Norlight|NORLIGHT|NA"
-    "|Apple|apple|of|Museum|(|)|'|'s|’|\"|,|.|-|&|**|_|1998|ann.lee@norlight.example|张伟|Боровков|é|e\u0301|😀|\ud800|VIII|$"
-).split("|")
+PIECES = [
+    "Ann",
+    "Lee",
+    "Ann Lee",
+    "J.Th.",
+    "van der",
+    "Mr",
+    "Oslo",
+    "Oslo Airport",
+    "the",
+    "The",
+    "a",
+    "An",
+    "U.S.",
+    "United States",
+    "French",
+    "France",
+    "Norlight",
+    "NORLIGHT",
+    "NA",
+    "Apple",
+    "apple",
+    "of",
+    "Museum",
+    "(",
+    ")",
+    "'",
+    "'s",
+    "’",
+    '"',
+    ",",
+    ".",
+    "-",
+    "&",
+    "**",
+    "_",
+    "1998",
+    "ann.lee@norlight.example",
+    "张伟",
+    "Боровков",
+    "é",
+    "é",
+    "😀",
+    "�",
+    "VIII",
+    "$",
+]
 GAPS = ["", " ", " ", " ", "\n", "\r\n", "\n\n", "\t", "\xa0"]
 
 
@@ -61,10 +104,20 @@ def annotated(draw):
     """Pieces of names in any order, with spans that nest, cross and cut words."""
     parts = draw(st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from(GAPS)), min_size=1, max_size=14))
     text = "".join(piece + gap for piece, gap in parts)
-    edges = sorted({edge for word in re.finditer(r"\S+|\w+", text) for edge in word.span()} | {draw(st.integers(0, len(text)))})
+    edges = sorted(
+        {edge for word in re.finditer(r"\S+|\w+", text) for edge in word.span()} | {draw(st.integers(0, len(text)))}
+    )
     spans = []
     for start, length, kind, entity in draw(
-        st.lists(st.tuples(st.sampled_from(edges), st.integers(1, 5), st.sampled_from(["PER", "LOC", "ORG", "MISC", "X"]), st.none() | st.integers(0, 2)), max_size=6)
+        st.lists(
+            st.tuples(
+                st.sampled_from(edges),
+                st.integers(1, 5),
+                st.sampled_from(["PER", "LOC", "ORG", "MISC", "X"]),
+                st.none() | st.integers(0, 2),
+            ),
+            max_size=6,
+        )
     ):
         end = edges[min(edges.index(start) + length, len(edges) - 1)]
         if text[start:end].strip():

@@ -4,7 +4,6 @@ import re
 import pytest
 from faker import Faker
 
-import relcf
 from relcf import RelcfError
 from relcf.renaming import name_lists
 from relcf.renaming.english import gazetteer, lexicon
@@ -62,7 +61,11 @@ def test_a_work_gets_a_new_title():
     [
         (None, "[张伟:0:人物]出生于[杭州市:1:地点]。", r"(?!张伟)[一-鿿]{2,4}出生于(?!杭州)[一-鿿]+市。"),
         (None, "[Иван Петров:0:PER] знает [Тверь:1:LOC].", r"(?!Иван)[А-Я][а-яё]+ [А-Я][а-яё]+ знает [А-Я][а-яё]+\."),
-        ("de", "[Anna Weber:0:PER] leitet die [Universität Bonn:1:ORG].", r"\w+ (?!Weber)\w+ leitet die Universität (?!Bonn)\w+\."),
+        (
+            "de",
+            "[Anna Weber:0:PER] leitet die [Universität Bonn:1:ORG].",
+            r"\w+ (?!Weber)\w+ leitet die Universität (?!Bonn)\w+\.",
+        ),
     ],
 )
 def test_names_are_in_the_text_s_language(language, text, pattern):

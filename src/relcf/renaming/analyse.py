@@ -121,35 +121,42 @@ class Analysis:
                 self._table.taken.update(chain.from_iterable(entity.mentions))
 
     def _find_cores(self, entities: list[Entity]) -> None:
-        """The first core for a phrase holds, so whole places go first, and short names before those that hold them."""
-        table, text = self._table, self.text
-        glosses = list(aliases.glosses(text, entities))
-        glossed = {text.spelling(gloss) for *_, gloss in glosses}
+        """The first core for a phrase holds, so people go first, then other names, then what is made from them."""
+        table = self._table
+        glosses = list(aliases.glosses(self.text, entities))
         people = People(table)
         people.add([e for e in entities if e.category == "person"], {at for *_, gloss in glosses for at in gloss})
-        named = [entity for entity in entities if entity.category not in (None, "person")]
-        names = [(entity, span) for entity in named for name, span in entity.names.items() if name not in glossed]
-        for entity, span in sorted(names, key=lambda name: self._rank(*name)):
-            things.add_name(table, entity, span)
-        for entity, epithet in people.epithets:
-            things.add_places(table, entity, epithet)
-            things.add_proper_words(table, entity, epithet)
-        for entity, name, gloss in glosses:
-            if not aliases.add_gloss(table, entity, name, gloss):
-                for host in (host for host in self.occurrences.hosts(gloss) if host.span == gloss):
-                    things.add_name(table, self.entities[host.entity], gloss)
-        for entity in (entity for entity in named if len(entity.names) > 1):  # No name may be left behind.
-            staying = [span for span in entity.names.values() if not table.cores(span)]
-            for span in staying if len(staying) < len(entity.names) else ():
-                things.add_name(table, entity, span, must_change=True)
+        self._add_things([entity for entity in entities if entity.category not in (None, "person")], people, glosses)
         aliases.Acronyms(table, self.entities).add()
         for entity in sorted((e for e in entities if not e.category), key=lambda e: len(e.name)):
             if entity.kind != "date" or "chronology" not in self.guards:
                 terms.add_term(table, entity)
         if "leftovers" in self.guards:
             addresses.add_addresses(table, entities)
-            for word in table.bases.derived_among(text.vocabulary):
+            for word in table.bases.derived_among(self.text.vocabulary):
                 table.add_derived(word)
+
+    def _add_things(self, entities: list[Entity], people: People, glosses: list[aliases.Gloss]) -> None:
+        """Whole places go first, and short names before those that hold them."""
+        table, text = self._table, self.text
+        clippings = list(aliases.clippings(text, entities)) if text.english else []
+        later = {text.spelling(alias) for *_, alias in (*glosses, *clippings)}
+        names = [(entity, span) for entity in entities for name, span in entity.names.items() if name not in later]
+        for entity, span in sorted(names, key=lambda name: self._rank(*name)):
+            things.add_name(table, entity, span)
+        for entity, epithet in people.epithets:
+            things.add_places(table, entity, epithet)
+            things.add_proper_words(table, entity, epithet)
+        for _, name, clipping in clippings:
+            aliases.add_clipping(table, name, clipping)
+        for entity, name, gloss in glosses:
+            if not aliases.add_gloss(table, entity, name, gloss):
+                for host in (host for host in self.occurrences.hosts(gloss) if host.span == gloss):
+                    things.add_name(table, self.entities[host.entity], gloss)
+        for entity in (entity for entity in entities if len(entity.names) > 1):  # No name may be left behind.
+            staying = [span for span in entity.names.values() if not table.cores(span)]
+            for span in staying if len(staying) < len(entity.names) else ():
+                things.add_name(table, entity, span, must_change=True)
 
     def _rank(self, entity: Entity, span: range) -> tuple[bool, bool, bool, int, int]:
         name = self.text.spelling(things.trimmed(self.text, span))
@@ -182,7 +189,7 @@ class Analysis:
     def _reason_to_block(self, entity: Entity, *, is_first: bool) -> str | None:
         if entity in self.kept:
             return self.kept[entity]
-        for name, span in entity.names.items():
+        for name in entity.names:
             others = (other for other in entity.mentions if self.text.spelling(other) == name)
             if len({other in self._inside for other in others}) > 1 and name != "English":
                 return "one of its mentions overlaps another name"

@@ -13,7 +13,8 @@ _TYPES: dict[Category, str] = {
         stateorprovince province county river mountain island geo geopoliticalentity 地点 地名 国家 城市 行政区""",
     "organisation": """org organisation organization og company companies corporation business firm employer institution
         agency university school team club band party politicalparty brand 组织 机构 企业 公司 学校""",
-    "thing": """thing misc miscellaneous product work workofart creativework album song book film movie magazine event award
+    "thing": """thing misc miscellaneous product work workofart creativework album song book film movie magazine event
+        award
         conference law norp nationality language vehicle veh 影视作品 图书作品 歌曲 音乐专辑 作品""",
 }
 _CATEGORY_OF = {name: category for category, names in _TYPES.items() for name in names.split()}

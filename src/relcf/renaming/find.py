@@ -24,7 +24,10 @@ _DEFINED = re.compile(
 _QUOTED_TITLE = re.compile(
     r"[\"“]((?:[A-Z][\w'’]*)(?: (?:[A-Z][\w'’]*|a|an|and|for|in|of|on|the|to|with)){1,8})[,.]?[\"”]"
 )
+_HYPHENATED = re.compile(r"\b[A-Z]\w{0,20}-\w+")
 _BETWEEN_NAMES = frozenset(""",;:()/|#"“”""")
+_AFTER_A_NAME = lexicon.word_set("backed era led like owned run style")  # "Biden-era"
+_HEADS_OF_DEPARTMENTS = ("Director", "Head", "VP")
 # Chosen on the tuning texts. Below these, a model's ordinary words are mostly headings and defined terms.
 _SURE_INSIDE_A_SENTENCE = 0.78
 _SURE_AT_ITS_START = 0.9
@@ -39,8 +42,10 @@ def _tagger(model: str) -> Tagger:
 def find_names(model: str, string: str, *, english: bool) -> list[Mention]:
     # A model would tag pieces of an address, has seen no Markdown, and misses capitals. Every offset stays.
     plain = _MARKUP.sub(" ", ADDRESS.sub(lambda address: " " * len(address[0]), string))
+    plain = _SHOUTED.sub(_in_title_case, plain)
     tagged = _Tagged(Text(plain, english=english))
-    tagged.add_tags(_tagger(model).tag(_SHOUTED.sub(_in_title_case, plain)))
+    tagged.add_tags(_tagger(model).tag(plain))
+    tagged.add_hyphenated_names()
     if english:
         tagged.add_places()
         tagged.add_titles()
@@ -49,7 +54,7 @@ def find_names(model: str, string: str, *, english: bool) -> list[Mention]:
 
 
 def _in_title_case(shouted: re.Match[str]) -> str:
-    return shouted[0].title() if re.search("[A-Z]{5}", shouted[0]) else shouted[0]
+    return shouted[0].title() if re.search("[A-Z]{5}", shouted[0]) else shouted[0]  # "BBC TV" is not shouted.
 
 
 class _Tagged:
@@ -72,6 +77,22 @@ class _Tagged:
                     self._confidence[at] = confidence
                     if parts["place"] in ("B", "S", "U"):
                         self._begins.add(at)
+
+    def add_hyphenated_names(self) -> None:
+        """A person's name, such as "Hyun-woo", of which the model tagged a half."""
+        text, types = self._text, self._types
+
+        def is_between_names(span: range) -> bool:
+            return types[span.start] == "person" and types[span.stop : span.stop + 1] == ["person"]
+
+        found = [span for word in _HYPHENATED.finditer(text.string) if (span := text.span(*word.span()))]
+        known = {
+            text.spelling(span)
+            for span in found
+            if types[span[-1]] == "person" or (is_between_names(span) and text.tokens[span[-1]] not in _AFTER_A_NAME)
+        }
+        for span in (span for span in found if text.spelling(span) in known):
+            self._set(span, "person", begins=False)
 
     def add_places(self) -> None:
         """The well-known places that the model missed or cut."""
@@ -109,7 +130,9 @@ class _Tagged:
         start = None
         for at in range(len(text.tokens) + 1):
             if start is not None and not self._continues(at):
-                span = _trimmed(text, range(start, at))
+                is_hyphenated = self._types[at - 1] == "person" and text.token(at - 2) == "-" and text.is_glued(at - 1)
+                keeps_end = is_hyphenated and text.tokens[at - 1] not in _AFTER_A_NAME
+                span = range(start, at) if keeps_end else _trimmed(text, range(start, at))
                 if span and self._is_a_name(span):
                     yield Mention(text.starts[span.start], text.ends[span[-1]], self._types[span[-1]])
                 start = None
@@ -142,6 +165,8 @@ class _Tagged:
                 and types[at + 1] == types[at - 1]
                 and at + 1 not in self._begins
             )
+        if token == "&" and text.is_glued(at) and text.is_glued(at + 1):  # "AT&T"
+            return text.token(at + 1).isupper()
         if not types[at]:
             is_hyphenated = (
                 text.is_glued(at)
@@ -160,6 +185,8 @@ class _Tagged:
         text = self._text
         words = [word for word in text.tokens[span.start : span.stop] if word.isalpha()]
         name = text.spelling(span)
+        if name.casefold() in self._defined and text.token(span.start - 2) == "the" and len(words) == 1:
+            return is_acronym(name)  # '(the "Guarantor")'
         if not text.english or not all(map(lexicon.is_ordinary, words)) or gazetteer.entry(name) or is_acronym(name):
             return True
         if name.islower() or name.casefold() in self._defined or name.lower() in lexicon.RANKS:
@@ -167,10 +194,12 @@ class _Tagged:
         confidence = sum(self._confidence[span.start : span.stop]) / len(span)
         if is_given_name(words[0] if words else "") or lexicon.is_legal_form(text.tokens[span[-1]]):
             return True
+        if text.token(span.start - 1) == "of" and text.token(span.start - 2) in _HEADS_OF_DEPARTMENTS:
+            return any(map(lexicon.is_head, words))
         if not text.opens_sentence(span.start):
             return confidence >= _SURE_INSIDE_A_SENTENCE and not (self._is_in_a_heading(span.start) and len(words) == 1)
         after = text.token(span.stop)
-        return confidence >= _SURE_AT_ITS_START and (after.islower() or len(words) > 2)
+        return confidence >= _SURE_AT_ITS_START and (after.islower() or (len(words) > 2 and after not in (".", ":")))
 
     def _is_in_a_heading(self, at: int) -> bool:
         line = self._text.string.rfind("\n", max(0, self._text.starts[at] - 200), self._text.starts[at])

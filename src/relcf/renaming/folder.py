@@ -56,5 +56,6 @@ def _encoded(text: str, files: TextFiles, path: Path, encoding: str | None) -> b
         return text.encode(codec)
     except UnicodeEncodeError as error:
         raise RelcfError(
-            f"{files.folder / path}: a new name has {error.object[error.start]!r}, which {codec} lacks. Save the texts as UTF-8."
+            f"{files.folder / path}: a new name has {error.object[error.start]!r}, which {codec} lacks. "
+            "Save the texts as UTF-8."
         ) from error

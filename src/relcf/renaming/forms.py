@@ -1,8 +1,8 @@
 """Cores, and how the words around them are written once they have new names.
 
-A core is the part of a name that identifies: "Erie" in "Lake Erie", and both "Tim" and "Cook". Only cores get new names.
-Every other spelling is a form: a few pieces that say how it is made from cores. So "Erie's mayor", "Lake Erie College"
-and "LEC" cannot come to disagree.
+A core is the part of a name that identifies: "Erie" in "Lake Erie", and both "Tim" and "Cook". Only cores get new
+names. Every other spelling is a form: a few pieces that say how it is made from cores. So "Erie's mayor", "Lake Erie
+College" and "LEC" cannot come to disagree.
 """
 
 import re
@@ -162,6 +162,7 @@ _INFLECTIONS = {
     "stem": lambda name: name.rstrip("aeiouy") or name,
     "initial": lambda name: name[0],
     "nickname": _nickname,
+    "clipped": lambda name: name[:4],
     "variant": _variant,
     "address": _squashed,
 }

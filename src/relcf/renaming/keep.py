@@ -12,8 +12,9 @@ from relcf.renaming.occurrences import Occurrences
 from relcf.renaming.text import Text
 
 _EXPLAINS = (
-    r"\b(acronym|conflation|derive[sd]|etymolog|literally|lit \.|meaning|means [\"“']|portmanteau|translat(es|ed) (as|to)"
-    r"|word for|\w+(an|ch|ese|ic|ish) for (the|[\"“'])|name (indicates|suggests)|giving it its|takes its name)"
+    r"\b(acronym|conflation|derive[sd]|etymolog|literally|lit \.|meaning|means [\"“']|portmanteau|word for"
+    r"|translat(es|ed) (as|to)|\w+(an|ch|ese|ic|ish) for (the|[\"“'])"
+    r"|name (indicates|suggests)|giving it its|takes its name)"
 )
 _GLOSS = re.compile(rf"([\"”] )?(\( ([,;] )?([\"“] ([a-z]|(The|An?) )|English )|([^.]{{0,45}}? )??{_EXPLAINS})")
 _ON_THE_NAME = re.compile(rf"(?i:the|its) (\w+ ['’]s )?name [^.]*{_EXPLAINS}|{_EXPLAINS}[^.]* its name")

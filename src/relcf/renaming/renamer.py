@@ -18,7 +18,7 @@ from relcf.renaming.find import DEFAULT_FINDER, find_names
 from relcf.renaming.link import Spans, link, read_spans
 from relcf.renaming.names import key, words_of
 from relcf.renaming.restore import Restorer, spellings
-from relcf.renaming.rewrite import Spliced, rewrite
+from relcf.renaming.rewrite import Edit, Spliced, rewrite
 from relcf.renaming.sources import NameSource
 from relcf.renaming.sources.invented import InventedNames
 from relcf.renaming.sources.table import TableNames
@@ -52,11 +52,13 @@ class Renamed:
         text: The new text. Apart from names and the articles beside them, it is the original, byte for byte.
         replacements: For each renamed entity, its `old` and `new` name and its `type`.
         kept: Each `name` that was found and left, with the `reason`.
+        edits: Each change, as the `start` and `end` of the original's characters and the `new` ones.
     """
 
     text: str
     replacements: tuple[Replacement, ...]
     kept: tuple[Kept, ...]
+    edits: tuple[Edit, ...] = field(repr=False)
     _restorer: Restorer = field(repr=False, compare=False)
 
     def restore(self, value: T) -> T:
@@ -103,7 +105,7 @@ class Renamer:
     def rename(self, text: str, *, seed: int = 0, entities: Spans | None = None) -> Renamed:
         """The same text and seed give the same renaming. With `entities`, the finder is not run.
 
-        `entities` are spans such as `{"start": 0, "end": 8, "type": "person"}`. Those that share an `id` are one entity.
+        `entities` are spans such as `{"start": 0, "end": 8, "type": "person"}`. Those with one `id` are one entity.
         """
         return self.draw(self.analyse(text, entities), seed)
 
@@ -134,7 +136,7 @@ class Renamer:
         )
         kept = {key(one.name): one for one in reversed([*_left(analysis, choice), *_leftovers(analysis, spliced)])}
         restorer = Restorer(spliced.text, spliced.undo, spellings(analysis, choice.names, spliced))
-        return Renamed(spliced.text, replacements, tuple(reversed(kept.values())), restorer)
+        return Renamed(spliced.text, replacements, tuple(reversed(kept.values())), tuple(spliced.edits), restorer)
 
 
 def rename(text: str, *, seed: int = 0, entities: Spans | None = None, **options: Any) -> Renamed:

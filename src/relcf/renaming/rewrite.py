@@ -125,7 +125,7 @@ def _takes_the(name: str) -> bool:
 
 
 def _describes_what_follows(analysis: Analysis, span: range) -> bool:
-    """Whether an article would belong to a longer phrase: "the Peru border", "the U.S.–Mexico talks"."""
+    """Whether an article would belong to a longer phrase: "the Peru border", "the U.S./Mexico talks"."""
     text = analysis.text
     after = range(span.stop, span.stop + 1)
     if any(

@@ -230,7 +230,7 @@ def _dates(old: Annotated, new: Annotated, changed: Sequence[int]) -> Iterator[F
 
 
 def _articles(old: Annotated, new: Annotated, changed: Sequence[int]) -> Iterator[Fault]:
-    for e, (start, end, _) in ((e, mention) for e in changed if new.english for mention in new.mentions[e]):
+    for e, (start, end, _) in ((one, mention) for one in changed if new.english for mention in new.mentions[one]):
         if found := _ARTICLE.search(new.string, max(0, start - 6), start):
             article, name = found[found.lastindex or 0].lower(), new.string[start:end]
             is_wrong = name.lower().startswith("the ") or article not in ("the", grammar.indefinite_article(name))

@@ -19,6 +19,7 @@ _BEFORE_A_TRANSLATION = re.compile(
 _BEFORE_AN_ACRONYM = re.compile(
     r'(\. )?(\( (the |or )?(["“] )?|\( (?P<exchange>[A-Z]\w+ ){1,2}: |, or |, abbreviated (as )?)'
 )
+_EXCHANGE = re.compile(r"\. [A-Z]{1,2} \)")  # As in "(NVDA.O)".
 _PHONETIC = re.compile("[ˈˌːəɪʊɛɔɑʃʒŋɡɐɨʁ]")
 _LONGEST_BRACKET = 40
 
@@ -72,6 +73,26 @@ def add_gloss(table: CoreTable, entity: Entity, name: range, gloss: range) -> bo
     return bool(own)
 
 
+def clippings(text: Text, entities: Sequence[Entity]) -> Iterator[Gloss]:
+    """Each name that is clipped, and its clipping: "Calif." for California, "the Met" for the Metropolitan."""
+    named = [entity for entity in entities if entity.category in ("place", "organisation") and entity.names]
+    by_start: dict[str, list[Entity]] = {}
+    for entity in named:
+        by_start.setdefault(entity.name[:3], []).append(entity)
+    for short in (entity for entity in named if entity.name.istitle() and entity.name.isalpha() and not entity.place):
+        span = short.names[short.name]
+        for long in by_start[short.name[:3]] if 3 <= len(short.name) <= 5 else ():
+            first = long.name.split()[0]
+            is_marked = text.token(span.stop) == "." if long.place else text.word_before(span.start) == "the"
+            if is_marked and first.startswith(short.name) and len(first) > len(short.name) + 3:
+                yield long, long.names[long.name], span
+
+
+def add_clipping(table: CoreTable, name: range, clipping: range) -> None:
+    if cores := table.cores(name):
+        table.add(table.text.spelling(clipping), (Slot(cores[0], "clipped"),))
+
+
 class Acronyms:
     """An acronym follows the name that it stands for. One that stands for none in the text is a core of its own."""
 
@@ -81,6 +102,7 @@ class Acronyms:
         self._entities = entities
         self._by_initials: dict[str, range] = {}
         self._by_letter: dict[str, list[range]] = {}
+        self._regions: list[range] = []
         self._by_end: dict[int, range] = {}
         for entity in entities:
             for name, span in entity.names.items():
@@ -89,6 +111,8 @@ class Acronyms:
                         self._by_initials.setdefault(letters, span)
                     if entity.category == "organisation" and len(span) == 1:
                         self._by_letter.setdefault(name[0], []).append(span)
+                elif entity.kind == "region" and not is_acronym(name):
+                    self._regions.append(span)
             self._by_end |= {span.stop: span for span in entity.mentions if not is_acronym(self._text.spelling(span))}
 
     def add(self) -> None:
@@ -108,7 +132,7 @@ class Acronyms:
         for end in (end for end in range(at - 1, at - 7, -1) if end in self._by_end):
             if gap := _BEFORE_AN_ACRONYM.fullmatch(text.following(end, at - end)):
                 name = self._by_end[end]
-                if gap["exchange"]:  # A ticker is made of the core alone.
+                if gap["exchange"] or _EXCHANGE.match(text.following(at + 1, 3)):  # A ticker is made of the core alone.
                     return tuple(map(Slot, self._table.cores(name)[:1])) or None
                 hosts = {
                     host.entity for span in (name, range(at, at + 1)) for host in self._table.occurrences.hosts(span)
@@ -130,7 +154,9 @@ class Acronyms:
             return
         by_initials = self._by_initials.get(letters) if hosts or len(letters) > 2 else None
         by_letters = (span for span in self._by_letter.get(word[0], ()) if abbreviates(word, text.spelling(span)))
-        expansions = [*own, *filter(None, [by_initials]), *by_letters]
+        is_a_state = len(letters) == 2 and text.token(at - 1) in (",", "-")  # "Pittsburgh, PA"
+        regions = (span for span in self._regions if is_a_state and abbreviates(word, text.spelling(span)))
+        expansions = [*own, *filter(None, [by_initials]), *by_letters, *regions]
         expansions.sort(
             key=lambda span: (initials(text.spelling(span)) != letters, not abbreviates(word, text.spelling(span)))
         )

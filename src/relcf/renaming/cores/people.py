@@ -103,7 +103,7 @@ class People:
         self.epithets: list[tuple[Entity, range]] = []
 
     def add(self, people: Sequence[Entity], skipped: set[int]) -> None:
-        """The names that are surest of a word's role go first. Mentions that start at a `skipped` token are left out."""
+        """The names that are surest of a word's role go first. Mentions at a `skipped` token are left out."""
         text = self._text
         mentions = [
             (e, m) for e in people for m in e.mentions if text.spelling(m) in e.names and m.start not in skipped

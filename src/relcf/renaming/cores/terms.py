@@ -14,34 +14,35 @@ _ADJECTIVE_ENDINGS = ("al", "ic", "ive", "ous")
 
 def add_term(table: CoreTable, entity: Entity) -> None:
     """All of a term's names take one new name, or its initials. Shorter terms go first."""
-    text = table.text
-    if inner := [core for span in entity.names.values() for core in table.cores(span) if core.entity is not entity]:
-        is_a_list = any(word in ("and", "or") for word in entity.name.split())
-        for core in inner:
-            if (
-                core.role == "term"
-                and key(core.old) not in map(key, entity.names)
-                and (is_a_list or not is_symbol(core.old))
-            ):
-                table.blocked[core] = f"it is part of {entity.name!r}"  # "Cancer" in "breast cancer".
-        if not all(core in table.blocked for core in inner):
-            return
+    if _changes_with_a_part(table, entity):
+        return
     main = max(
         entity.names, key=lambda name: (not is_acronym(name), name.islower(), not name.endswith(_ADJECTIVE_ENDINGS))
     )
     core = Core(main, "term", entity, entity.kind)
     if "form" in table.guards and (reason := _why_names_cannot_merge(table, entity, main)):
         table.blocked[core] = reason
-    for name, span in entity.names.items():
+    if entity.is_numeric:  # The same number elsewhere may count something else.
+        for span in entity.mentions:
+            table.fix(Site(span, (Slot(core),)))
+        return
+    for name in entity.names:
         form: Form = (Slot(core),)
         if is_acronym(name) and not is_symbol(main):
             form = (Acronym(name, form),)
-        elif text.english and grammar.is_plural(name) and not grammar.is_plural(main) and not is_symbol(name):
+        elif table.text.english and grammar.is_plural(name) and not grammar.is_plural(main) and not is_symbol(name):
             form = (Slot(core, "plural"),)
-        if not entity.is_numeric:
-            table.add(name, form)
-    for span in entity.mentions if entity.is_numeric else ():  # The same number elsewhere may count something else.
-        table.fix(Site(span, (Slot(core),)))
+        table.add(name, form)
+
+
+def _changes_with_a_part(table: CoreTable, entity: Entity) -> bool:
+    """Whether it holds another's core that can change. "Cancer" cannot, in a text that also has "breast cancer"."""
+    inner = [core for span in entity.names.values() for core in table.cores(span) if core.entity is not entity]
+    is_a_list = any(word in ("and", "or") for word in entity.name.split())
+    for core in (core for core in inner if core.role == "term" and key(core.old) not in map(key, entity.names)):
+        if is_a_list or not is_symbol(core.old):
+            table.blocked[core] = f"it is part of {entity.name!r}"
+    return not all(core in table.blocked for core in inner)
 
 
 def _why_names_cannot_merge(table: CoreTable, entity: Entity, main: str) -> str | None:

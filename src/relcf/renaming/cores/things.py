@@ -20,6 +20,7 @@ _HEAD_CHARACTERS = re.compile(
 _ADJECTIVE = re.compile(r"\w{3,}(ian|ean|ese|ish|ic)(?P<plural>s?)")
 _CREED = re.compile(r"(?<=\w{3})is(m|ts?)$")
 _NUMERAL = re.compile(r"[IVX]+|\d+(st|nd|rd|th)?")
+_LETTERS_AND_SIGNS = re.compile(r"[A-Z]{1,3}(&[A-Z]{1,3}|\d{1,3})|\d[A-Z]")  # "AT&T", "3M"
 _JOINTS = ("-", "–", "'", "’", ".", "\n")
 _NAMED_FOR_A_PLACE = lexicon.word_set("bank battle bay diocese gulf isle port siege treaty university")
 
@@ -70,9 +71,7 @@ def add_name(table: CoreTable, entity: Entity, span: range, *, must_change: bool
     if not span or _is_a_short_form(table, entity, span):
         return
     name = text.spelling(span)
-    if entity.category == "organisation" and re.fullmatch(
-        r"[A-Z]{1,3}(&[A-Z]{1,3}|\d{1,3})|\d[A-Z]", name
-    ):  # "AT&T", "3M"
+    if entity.category == "organisation" and _LETTERS_AND_SIGNS.fullmatch(name):
         table.add(name, (Slot(Core(name, "name", entity, entity.kind)),))
     elif is_caseless(name):
         core = _HEAD_CHARACTERS.sub("", name)
@@ -230,6 +229,7 @@ def _add_ordinary_name(table: CoreTable, entity: Entity, span: range, must_chang
         span = range(capitals[0], span.stop)
     before, old, after = _frame(text, span, capitals, telling)
     core = Core(text.spelling(old), "name", entity, entity.kind)
+    after = re.sub(r"^['’](?!s)", "", after)  # "Maple Hollow Residents' Association"
     is_plural = not after and entity.category == "organisation" and grammar.is_plural(core.old) and len(span) > 1
     table.add(text.spelling(span), (before, Slot(core, "plural" if is_plural else "name"), after))
 

@@ -17,7 +17,8 @@ _ENGLISH_SHARE = 0.6
 _ENGLISH_SHARE_WITH_TELLTALES = 0.5
 _TELLTALES = word_set("and from has that the which with")
 _PAST_TENSES = word_set(
-    "beat bought brought built came chose fell felt fought found gave got grew held hit kept knew led left lost met paid "
+    "beat bought brought built came chose fell felt fought found gave got grew held hit kept knew led left lost met "
+    "paid "
     "put ran rose saw says sent set sold spent spoke stood struck told withdrew"
 )
 

@@ -39,6 +39,7 @@ _VERBS_AND_ADVERBS = word_set(
 )
 FUNCTION_WORDS = PREPOSITIONS | CONJUNCTIONS | DETERMINERS | PRONOUNS | _VERBS_AND_ADVERBS
 
+_BRANDS = word_set(WORDS["brands"])
 _LEGAL_FORMS = word_set("ag bv co corp gmbh inc limited llc llp ltd nv plc pty sa")
 _ENGLISH_ENDING = re.compile(
     r"(?<=\w{4})(able|ful|graphy|hood|ical|less|logy|ment|ness|onic|orate|ous|ship|sphere|surgery|tion|tive|ulate)s?$"
@@ -64,12 +65,15 @@ def is_ordinary(word: str) -> bool:
     """Whether a word of a name is one of the language, as "Harbour" is and "Chicago" is not."""
     if word.lower() in GENERIC or word.lower() in FUNCTION_WORDS or is_head(word):
         return True
-    return word.lower() not in PARTICLES and bool(is_common(word) or _ENGLISH_ENDING.search(word))
+    if word.lower() in PARTICLES or word.lower() in _BRANDS:
+        return False
+    return bool(is_common(word) or _ENGLISH_ENDING.search(word))
 
 
 def is_well_known(word: str) -> bool:
     """Whether a reader would know this name, and so notice if it stood for another kind of thing."""
-    return not _vocabulary().isdisjoint((unaccented(word), word.title(), word.removesuffix("s")))
+    spellings = unaccented(word), word.title(), word.removesuffix("s")
+    return word.lower() in _BRANDS or not _vocabulary().isdisjoint(spellings)
 
 
 def is_head(word: str) -> bool:

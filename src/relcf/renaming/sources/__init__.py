@@ -15,10 +15,10 @@ class NameRequest:
     """What a source is asked to find a name for.
 
     Attributes:
-        old: The words to replace: a person's whole name, or the core of another name, such as the "Erie" of "Lake Erie".
+        old: The words to replace: a person's whole name, or the core of another name, such as "Erie" in "Lake Erie".
         category: "person", "place", "organisation" or "thing". It is None for a term, a number or a year.
         type: The entity's type as the text's own labels spell it, such as "PER" or "Gene".
-        kind: What the text says it is, if it does: "country", "region", "settlement", "river", "band", "song" and so on.
+        kind: What the text says it is, if it does: "country", "region", "settlement", "river", "band" and so on.
         gender: "man", "woman", or None if the text does not tell.
         fictional: Whether a well-known name would be refused, as in a text about crime.
         english: Whether the text is in English.

@@ -22,6 +22,7 @@ _ENDINGS = {kind: endings.split() for kind, endings in _STYLES["endings"].items(
 _ORIGINS = list(_TOWN_ENDINGS)
 _TITLES = [" ".join(pattern.split()) for pattern in _STYLES["titles"]["patterns"].split(";")]
 _UNSPACED_LANGUAGES = ("ja", "ko", "zh")
+_UNCLEAR_GIVEN_NAMES = lexicon.word_set(f"{lexicon.WORDS['unisex']} {lexicon.WORDS['misleading_given_names']}")
 _TRIES = 100
 _FEWEST_GIVEN_NAMES = 8
 _OFFENSIVE = re.compile(
@@ -37,8 +38,8 @@ _OPENING = re.compile(
 class InventedNames:
     """Each name has a made-up word that is not in English, in Faker's lists or among the casefolded words `taken`.
 
-    In English text, each name has an origin of its own, which says nothing of the old name's, and has no accents. In another language,
-    they all follow `language`, or else the old name's script.
+    In English text, each name has an origin of its own, which says nothing of the old name's, and has no accents. In
+    another language, they all follow `language`, or else the old name's script.
     """
 
     def __init__(self, language: str | None = None, taken: Container[str] = ()) -> None:
@@ -141,17 +142,10 @@ def _given_names(locale: str, gender: str | None, english: bool) -> list[str]:
 
 
 def _plainly_has(name: str, gender: str) -> bool:
-    is_a_name = (
-        name.istitle()
-        and name.isascii()
-        and not (lexicon.is_ordinary(name) or gazetteer.entry(name) or _OFFENSIVE.search(name.lower()))
-    )
-    return (
-        is_a_name
-        and lexicon.is_well_known(name)
-        and name_lists.gender_of(name) == gender
-        and name not in lexicon.WORDS["unisex"]
-    )
+    if not (name.istitle() and name.isascii()) or name in _UNCLEAR_GIVEN_NAMES or _OFFENSIVE.search(name.lower()):
+        return False
+    is_only_a_name = not (lexicon.is_ordinary(name) or gazetteer.entry(name))
+    return is_only_a_name and lexicon.is_well_known(name) and name_lists.gender_of(name) == gender
 
 
 @cache

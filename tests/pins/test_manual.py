@@ -44,12 +44,13 @@ def read_rows(name):
 
 def given_names():
     """What the examples leave to the reader."""
+    *rows, last = read_rows("train.json")
     return {
         "relcf": relcf,
         "datasets": datasets,
         "evaluate": evaluate,
         "load_dataset": datasets.load_dataset,
-        "rows": read_rows("train.json"),
+        "rows": [*rows, last | {"vertexSet": [], "labels": []}],  # An example shows a reject: this has no name.
         "test_rows": read_rows("test.json"),
         "document": read_rows("test.json")[0],
         "sentences": [{"sentence": "<e1>Rain</e1> caused the <e2>flood</e2>.", "relation": "cause"}],

@@ -11,7 +11,7 @@ from pathlib import Path
 import relcf
 from relcf.backends.embedding.cache import VectorCache
 from relcf.dataset import build as building
-from relcf.methods.covered import draft
+from relcf.methods.covered import guarded
 
 ORIGINAL, WORK = map(Path, sys.argv[1:])
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs start with it ignored.
@@ -54,7 +54,7 @@ def finishes(child):
 
 assert not finishes(start("reading", stop_in(building, "read_source")))
 assert not finishes(start("embedding", stop_in(VectorCache, "put"), cache_dir=WORK / ".cold"))
-assert not finishes(start("swapping", stop_in(draft, "apply")))
+assert not finishes(start("swapping", stop_in(guarded, "rewrite")))
 assert not finishes(start("ctrl-c", stop_in(building, "install", signal.SIGINT)))
 assert not finishes(start("full-disk", fill_the_disk))
 for n in count(1):

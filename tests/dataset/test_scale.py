@@ -17,11 +17,11 @@ from relcf.backends.embedding import vectors
 from relcf.cli import app
 from relcf.dataset import writing
 from relcf.dataset.release import Release
-from relcf.methods.covered import generate, pool, shortlist
+from relcf.methods.covered import blocks, pool, shortlist
 from tests.launching import launch_two
 
 SMALL_BLOCKS = (
-    "from relcf.methods.covered import generate; generate.BLOCK_DOCUMENTS = 15; from relcf.cli import main; main()"
+    "from relcf.methods.covered import blocks; blocks.BLOCK_DOCUMENTS = 15; from relcf.cli import main; main()"
 )
 
 
@@ -32,7 +32,7 @@ def all_rows(folder):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks workers")
 def test_workers_and_launched_processes_write_the_files_of_one_process(tmp_path, monkeypatch):
-    monkeypatch.setattr(generate, "BLOCK_DOCUMENTS", 15)
+    monkeypatch.setattr(blocks, "BLOCK_DOCUMENTS", 15)
     for cores in (1, 3):
         monkeypatch.setattr(parallel, "cores", lambda cores=cores: cores)
         relcf.build(tmp_path / str(cores) / "cf", sample=True, variants=2)
@@ -42,7 +42,7 @@ def test_workers_and_launched_processes_write_the_files_of_one_process(tmp_path,
     assert done.stdout.count("Built ") == done.stderr.count("Swapping train") == 1
 
     one, *others = (Release.open(tmp_path / name / "cf") for name in ("1", "3", "launched"))
-    assert one.manifest.inputs["train"].used > 2 * generate.BLOCK_DOCUMENTS
+    assert one.manifest.inputs["train"].used > 2 * blocks.BLOCK_DOCUMENTS
     assert all(other.manifest == one.manifest and not other.damaged_files() for other in others)
 
 
@@ -95,7 +95,7 @@ def test_a_corpus_on_disk_gives_the_files_of_one_in_memory(preset, sample_rows, 
     test = json.loads(json.dumps(sample_rows["test"] + sample_rows["train"][:1]).replace('"P17"', '"p17"'))
     options = {"train": sample_rows["train"], "test": test, "variants": 2, "limit": 60, "preset": preset}
     options |= {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "precision": "int8"}
-    monkeypatch.setattr(generate, "BLOCK_DOCUMENTS", 40)
+    monkeypatch.setattr(blocks, "BLOCK_DOCUMENTS", 40)
     monkeypatch.setattr(writing, "SHARD_ROWS", 50)
     checked = relcf.check(relcf.build(tmp_path / "memory/cf", **options).folder)
     for module, name, value in ((spool, "IN_MEMORY", 5), (spool, "_BATCH", 7), (vectors, "MAPPED_BYTES", 0)):
@@ -133,8 +133,10 @@ def test_the_manifest_says_which_search_a_pool_got(options, expected, sample_row
 
 
 def test_a_stopped_build_goes_on_from_its_finished_blocks(sample_rows, tmp_path, monkeypatch, call):
-    monkeypatch.setattr(generate, "BLOCK_DOCUMENTS", 8)
-    swap_block, swapped, blocks = generate._swap_block, [], default_cache_dir() / "blocks"
+    monkeypatch.setattr(blocks, "BLOCK_DOCUMENTS", 8)
+    swap_block = blocks._swap_block
+    swapped = []
+    stored = default_cache_dir() / "blocks"
 
     def build(name, stop_at=None, rows=sample_rows["train"][:48], **options):
         def counted(block, *arguments):
@@ -144,15 +146,15 @@ def test_a_stopped_build_goes_on_from_its_finished_blocks(sample_rows, tmp_path,
             return swap_block(block, *arguments)
 
         swapped.clear()
-        monkeypatch.setattr(generate, "_swap_block", counted)
+        monkeypatch.setattr(blocks, "_swap_block", counted)
         with pytest.raises(KeyboardInterrupt) if stop_at is not None else nullcontext():
             relcf.build(tmp_path / name / "cf", train=rows, variants=2, **options)
         return list(swapped)
 
     monkeypatch.setattr(parallel, "cores", lambda: 1)
-    assert build("whole") == [0, 8, 16, 24, 32, 40] and not list(blocks.iterdir())
+    assert build("whole") == [0, 8, 16, 24, 32, 40] and not list(stored.iterdir())
     assert build("stopped", stop_at=24) == [0, 8, 16]
-    (damaged,) = blocks.glob("*-train-8-16.*")
+    (damaged,) = stored.glob("*-train-8-16.*")
     damaged.write_bytes(damaged.read_bytes()[:-9])
     # Another seed, setting or corpus takes none of them.
     assert build("other", stop_at=8, seed=1) == build("other", stop_at=8, best=2) == [0]
@@ -161,13 +163,13 @@ def test_a_stopped_build_goes_on_from_its_finished_blocks(sample_rows, tmp_path,
     assert Release.open(tmp_path / "stopped/cf").manifest == Release.open(tmp_path / "whole/cf").manifest
 
     (tmp_path / "cache").mkdir()
-    blocks.rename(tmp_path / "cache/blocks")
+    stored.rename(tmp_path / "cache/blocks")
     assert "3 finished blocks" in call(app, "cache", "--cache-dir", tmp_path / "cache", "--clear")[1]
     assert not list((tmp_path / "cache/blocks").iterdir())
 
 
 def test_a_build_that_embeds_nothing_needs_no_cache(sample_rows, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(generate, "BLOCK_DOCUMENTS", 2)
+    monkeypatch.setattr(blocks, "BLOCK_DOCUMENTS", 2)
     (tmp_path / "file").touch()
     names = [{"name": f"Orla {letter}enwick", "type": "PER"} for letter in "BDFKP"]
     method = relcf.Covered(names=names, variants=1, min_affected=0, cache_dir=tmp_path / "file/cache")

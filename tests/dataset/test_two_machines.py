@@ -5,7 +5,7 @@ import pytest
 
 import relcf
 from relcf.dataset.release import Release
-from relcf.methods.covered import generate
+from relcf.methods.covered import blocks
 from tests.launching import launch_on_two_machines
 
 # One launch makes three builds, because starting it takes longer than they do. The second machine dies in the last.
@@ -14,9 +14,9 @@ import os, signal, sys
 import relcf
 from relcf._support import parallel
 from relcf.cli import main
-from relcf.methods.covered import generate
+from relcf.methods.covered import blocks
 
-generate.BLOCK_DOCUMENTS = 15
+blocks.BLOCK_DOCUMENTS = 15
 relcf.build("same", train="train.json", variants=2)
 try:
     relcf.build("different", train="own.json")
@@ -41,7 +41,7 @@ def launch(sample_rows, tmp_path_factory):
 
 def test_two_machines_write_the_files_of_one_on_the_first(launch, tmp_path, monkeypatch):
     first, second = launch.folders
-    monkeypatch.setattr(generate, "BLOCK_DOCUMENTS", 15)
+    monkeypatch.setattr(blocks, "BLOCK_DOCUMENTS", 15)
     relcf.build(tmp_path / "same", train=first / "train.json", variants=2)
 
     assert Release.open(first / "same").manifest == Release.open(tmp_path / "same").manifest

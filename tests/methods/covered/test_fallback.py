@@ -58,6 +58,7 @@ GONE = {
         "[Ann Ziskrout:0:PER] left [Chile:1:LOC] . | Old Ziskrout Diner and the [Ziskrouts:2:ORG] stayed .",
         "Ziskrout",
     ),
+    "a word that is made from it": ("[Haleakala:0:LOC] in [Chile:1:LOC] has Schiedea haleakalensis .", "(?i)haleak"),
     "a nickname": ('[Wilfried " Willi " Schneider:0:PER] left [Chile:1:LOC] .', "Willi|Wilfried|Schneider|Mary"),
     "a spelling in another script": ("[Ivan Borovkov:0:PER] ( Боровков ) left [Chile:1:LOC] .", "Borovkov|Боровков"),
     "a pope with a surname": ("Pope [John Paul II:0:PER] left [Chile:1:LOC] .", "John|Paul|Vogelsang"),
@@ -80,7 +81,6 @@ def test_a_subject_that_no_donor_fits_is_renamed_everywhere(text, unwanted):
 
 
 LEFT = {
-    "a word that is made from it": ("Haleakala", "[Haleakala:0:LOC] in [Chile:1:LOC] has Schiedea haleakalensis ."),
     "a translation": ("Die Haut", "[Die Haut:0:MISC] ( German for the skin ) is a song from [Chile:1:LOC] ."),
     "a remark on the name": ("Vivo", "[Vivo:0:MISC] is a song from [Chile:1:LOC] . | The name is derived from Latin ."),
     "an acronym of common words": ("MSA", "A metro statistical area ( [MSA:0:MISC] ) lies in [Chile:1:LOC] ."),

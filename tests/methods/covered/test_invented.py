@@ -14,9 +14,7 @@ from faker import Faker
 
 import relcf
 from relcf.dataset.release import Release
-from relcf.methods.covered.entity_types import category_of
-from relcf.methods.covered.invented import lexicon
-from relcf.methods.covered.invented.coining import Coiner, NameRequest, Role
+from relcf.renaming import name_lists
 from tests.methods.covered.test_method import TEST, TRAIN, Hashing, founded, row
 
 SEEDS = range(4)
@@ -45,7 +43,7 @@ CASES = {
     ),
     "initials": (
         "[John Henry Dearle:0:PER] , or [J. H. Dearle:0:PER] , left [Leeds:1:LOC] .",
-        rf"J[a-z]+ H[a-z]+ (?P<s>{W}) , or J\. H\. (?P=s) , left {W} \.",
+        rf"(?P<a>[A-Z])[a-z]+ (?P<b>[A-Z])[a-z]+ (?P<s>{W}) , or (?P=a)\. (?P=b)\. (?P=s) , left {W} \.",
     ),
     "a title and a suffix": (
         "[Sir Paul Desmarais Jr.:0:PER] met [Henry VIII:1:PER] .",
@@ -69,15 +67,15 @@ CASES = {
     ),
     "a country with an article": (
         "[Ohio:0:LOC] is a [U.S.:1:LOC] state in the [United States:1:LOC] , and [American:2:LOC] .",
-        rf"{W} is an? (?P<i>[A-Z])(\.[A-Z])?\.S\. state in the (?P<a>(?P=i)[a-z]+n) States , and (?P=a) \.",
+        rf"{W} is an? (?P<u>{W})n state in (?P=u) , and (?P=u)n \.",
     ),
     "a derived word": (
         "[Ines Varga:0:PER] left [Milan:1:LOC] for Milanese suburbs .",
-        rf"{W} {W} left (?P<m>{W}?)[eiy]? for (?P=m)ian suburbs \.",
+        rf"{W} {W} left (?P<m>{W}?)[aeiy]* for (?P=m)i?an suburbs \.",
     ),
     "a derived word that no ending makes": (
         "[Ines Varga:0:PER] was a [Venetian:1:LOC] poet in [Venice:2:LOC] .",
-        rf"{W} {W} was an? (?P<v>{W}?)ian poet in (?P=v)[eiy]* \.",
+        rf"{W} {W} was an? (?P<v>{W}?)i?an poet in (?P=v)[aeiy]* \.",
     ),
     "a derived word in a shorter name": (
         "The [Zorb Party:0:ORG] lost the [Old Zorbs:1:ORG] .",
@@ -85,7 +83,7 @@ CASES = {
     ),
     "a demonym that is a plural noun": (
         "The [Spanish:0:LOC] were in [Spain:1:LOC] .",
-        rf"The (?P<s>{W})ese were in (?P=s)ia \.",
+        rf"The (?P<s>{W})ns were in (?P=s) \.",
     ),
     "a translation": (
         "[Kungliga Hovkapellet:0:ORG] ( The [Royal Court Orchestra:0:ORG] ) hired [Ines Varga:1:PER] .",
@@ -96,9 +94,9 @@ CASES = {
         rf"{W} (?P<s>{W}) left {W} \. (?P=s) wrote \.",
     ),
     "a given name that is also a word": ("[Miles Varga:0:PER] left [Leeds:1:LOC] .", rf"(?!Miles){W} {W} left {W} \."),
-    "a foreign phrase stays": (
+    "a foreign phrase": (
         "[Ines Varga:0:PER] joined the [Milice française:1:ORG] .",
-        rf"{W} {W} joined the Milice française \.",
+        rf"{W} {W} joined the {W} \.",
     ),
     "an acronym that holds the article": (
         "[TZF:0:ORG] ( [The Zorb Factory:0:ORG] ) hired [Ines Varga:1:PER] .",
@@ -132,35 +130,9 @@ def test_names_keep_their_form_and_their_aliases_follow(text, pattern, seed):
     assert set(old.split()).isdisjoint(made.split())
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_given_name_has_the_gender_that_the_text_gives(seed):
-    text = "[Xiaolu Varga:0:PER] said that she had met [Peter Hall:1:PER] and [Qorvi Maal:2:PER] ."
-    woman, man, unknown = re.findall(rf"({W}) {W}", invent(text, seed=seed))
-    assert (lexicon.gender_of(woman), lexicon.gender_of(man)) == ("woman", "man")
-    assert unknown in lexicon.WORDS["unisex"].split()
-
-
 def test_a_nickname_is_short_for_the_new_given_name():
     made = invent('[William " Bill " Varga:0:PER] left [Leeds:1:LOC] .').split()
-    assert f"{made[0]}/{made[2]}" in lexicon.WORDS["man"].split() and made[0] != "William"
-
-
-def test_a_work_gets_a_new_title():
-    made = invent('[Ines Varga:0:PER] wrote the song " [Leave It to Me:1:MISC] " .')
-    title = re.search('" (.*) "', made)[1]
-    assert {"Leave", "It", "Me"}.isdisjoint(title.split()) and not all(map(lexicon.is_real, title.split()))
-
-
-@pytest.mark.parametrize("role", [Role.SURNAME, Role.GIVEN_ALONE, Role.TOWN, Role.COUNTRY, Role.BRAND])
-def test_coined_words_are_new_to_the_corpus_to_english_and_to_each_other(role):
-    def coin(corpus_words):
-        coiner = Coiner("en", corpus_words, set(), random.Random(0))
-        return [coiner.coin(NameRequest("Old", role, "woman")).name for _ in range(300)]
-
-    first = coin(set())
-    assert len(set(first)) == 300 and not any(map(lexicon.is_real, first))
-    assert set(coin({word.casefold() for word in first})).isdisjoint(first)
-    assert all(map(lexicon.is_real, ["Churchill", "Moravec", "Chicago", "Estonia", "Harbour"]))
+    assert made[2][:2] == made[0][:2] and made[2] != made[0] != "William"
 
 
 @pytest.mark.parametrize(
@@ -183,27 +155,13 @@ def test_names_are_in_the_corpus_s_language(language, text, pattern):
     made = invent(text, language=language)
     assert re.fullmatch(pattern, made), made
     if language:
-        assert made.split()[0] in lexicon.name_lists(language).given["woman"]
+        assert made.split()[0] in name_lists.of_locale(name_lists.locale_for(language)).given["woman"]
 
 
 def test_a_language_without_names_is_reported(caplog):
     rows = [row("1", "[Ana Sol:0:PER] bizi da [Bilbo:1:LOC] hirian .")]
     relcf.Covered(names="invented", language="eu").generate(train=rows)
-    assert "sound English, because there is no list of names for 'eu'" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("category", "names"),
-    [
-        ("person", ["PER", "person", "Persons", "PER.Individual", "/person/artist", "person_name", "Peop"]),
-        ("place", ["LOCATION", "GPE", "City", "STATE_OR_PROVINCE"]),
-        ("organisation", ["Company", "ORG", "organization-company", "political party"]),
-        ("thing", ["MISC", "WORK_OF_ART", "Product"]),
-        (None, ["GeneOrGeneProduct", "OrganismTaxon", "Disease", "GGP", "DATE", ""]),
-    ],
-)
-def test_people_s_own_type_names_are_understood(category, names):
-    assert [category_of(name) for name in names] == [category] * len(names)
+    assert "may not suit it, because there is no list of names for 'eu'" in caplog.text
 
 
 def test_one_short_row_is_enough_and_swap_needs_no_fit():

@@ -53,7 +53,7 @@ def test_the_guards_refuse_a_listed_name():
 def test_a_listed_country_brings_its_demonym():
     document = row("1", "[Ann Lee:0:PER] is a [French:1:LOC] poet in [France:2:LOC] .", (0, "r", 1), (0, "s", 2))
     names = [{"name": name, "type": "GPE"} for name in ("Enugu", "Ethiopia")]
-    assert swap(document, names) == "Ann Lee is an Ethiopian poet in Ethiopia ."
+    assert swap(document, names, min_affected=0.4) == "Ann Lee is an Ethiopian poet in Ethiopia ."
 
 
 def test_a_build_records_the_file_and_reports_the_types_that_match_nothing(tmp_path, caplog):

@@ -96,7 +96,7 @@ def test_a_new_documents_own_facts_are_known_for_that_call_alone():
         row("donor", "[Zed:0:X] left [Gotham:1:LOC] ."),
         row("glossary", "[Gotham:0:A] is [Big Apple:0:A] in [NY:1:B]"),
     ]
-    covered = relcf.Covered(encoder=Hashing(), min_affected=0.4, guards={"kind": False}, **ANYTHING).fit(pool)
+    covered = relcf.Covered(names="corpus", encoder=Hashing(), min_affected=0.4, **ANYTHING).fit(pool)
     text = "[Ann:0:PER] left [Oslo:1:LOC] and [Big Apple:2:CITY] ."
     assert covered.swap(row("new", text, (0, "r", 1), (0, "r", 2))) is None
     assert covered.swap(row("new", text))["vertexSet"][1][0]["name"] == "Gotham"
@@ -111,10 +111,11 @@ def test_a_typed_sentence_is_swapped_as_a_sentence():
             "head_type": "PER",
             "tail_type": verb,
         }
-        for name, verb in (("Ann Lee", "Loud"), ("Mary Ray", "Soft"))
+        for name, verb in (("Ann Lee", "Loud"), ("Mary Ray", "Soft"), ("Edith Okonjo", "Low"))
     ]
     made = relcf.Covered(names="corpus", encoder=Hashing(), **ANYTHING).fit(rows[1:]).swap(rows[0])
-    assert (made["sentence"], made["original_id"]) == ("<e1>Mary Ray</e1> sang.  <e2>Loud</e2>", "Ann Lee")
+    assert made["sentence"] in {f"<e1>{name}</e1> sang.  <e2>Loud</e2>" for name in ("Mary Okonjo", "Edith Ray")}
+    assert made["original_id"] == "Ann Lee"
 
 
 def test_untyped_sentences_are_swapped_with_a_warning(caplog):
@@ -129,13 +130,11 @@ def test_untyped_sentences_are_swapped_with_a_warning(caplog):
 
 
 def test_mistakes_are_named(fitted):
-    unlabelled = {key: value for key, value in TEST[0].items() if key != "labels"}
     for mistake, message in [
         (lambda: relcf.Covered().swap(TEST[0]), r"Call fit\(rows\) first"),
         (lambda: fitted.swap(TEST), "takes one row"),
-        (lambda: fitted.swap(unlabelled), "has no labels"),
         (lambda: fitted.swap(TEST[0] | {"labels": [{"h": 0, "t": 99, "r": "r"}]}), "99 is out of range"),
-        (lambda: relcf.Covered().fit([TEST[0] | {"labels": []}]), "no name to borrow"),
+        (lambda: relcf.Covered(preset="paper").fit([TEST[0] | {"labels": []}]), "has a name to lend"),
         (lambda: relcf.Covered(preset="published", guards={"kind": True}), "published has no guards"),
         (lambda: relcf.Covered(encoder=len), r"object with \.encode"),
         (lambda: relcf.Covered(encoder=Hashing(), precision="int8"), "runs as it is"),

@@ -11,12 +11,12 @@ from relcf import formats
 from relcf.backends.embedding.vectors import TextRows, Vectors, text_hash
 from relcf.methods.covered import shortlist
 from relcf.methods.covered.nodes import Node, nodes_of
+from relcf.methods.covered.paper import get_alternatives
 from relcf.methods.covered.pool import thresholds_for
 from relcf.methods.covered.search import Index, Thresholds, on_one_thread
 from relcf.methods.covered.settings import CoveredSettings
 from relcf.methods.covered.shortlist import ShortlistIndex
 from relcf.records import Document
-from scripts.benchmark.literal import get_alternatives
 from tests.methods.covered.markup import document
 
 

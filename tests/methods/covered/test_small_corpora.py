@@ -28,12 +28,16 @@ def test_documents_that_share_a_title_lend_to_each_other_except_in_the_paper_pre
         (GENES[:1], "invented", "Names of the type 'Gene' are borrowed, and too few fit"),
         (UNTYPED, "invented", "entity without a type. Give them types"),
         (TEST[:1], [{"name": "Zed", "type": "PER", "gender": "m"}], "no names of the types .* `min_affected=0`"),
-        ([TEST[0] | {"labels": []}], "invented", "1 of the rows have no relation"),
     ],
 )
 def test_when_nothing_is_kept_the_error_names_the_cause_and_the_cure(rows, names, advice):
     with pytest.raises(RelcfError, match=f"The yield of train is low. .*{advice}"):
         relcf.Covered(names=names, encoder=Hashing(), min_affected=0.9).generate(train=rows)
+
+
+def test_the_paper_preset_says_that_it_needs_relations():
+    with pytest.raises(RelcfError, match=r"The yield of train is low\. 1 of the rows have no relation"):
+        relcf.Covered(preset="paper", encoder=Hashing()).generate(train=[TEST[0] | {"labels": []}])
 
 
 def test_the_summary_of_a_low_yield_names_the_flag_and_the_flag_cures_it(tmp_path, capsys):

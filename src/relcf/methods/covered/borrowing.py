@@ -156,6 +156,8 @@ class BorrowedNames:
             return
         if self._only_sure and request.category and request.fictional:
             return
+        if self._would_accuse(self._analysis.entities[node.entity]):
+            return
         varies = "variety" in self._analysis.guards
         for is_used in (False, True):
             ranked = (one for one in self._ranked(node) if (varies and key(one.name) in self.used) == is_used)
@@ -168,6 +170,11 @@ class BorrowedNames:
         names = {(key(proposal.name), isinstance(proposal, Borrowed)) for proposal in chosen}
         self.used.update(name for name, _ in names)
         self.quota.used.update(name for name, is_borrowed in names if is_borrowed)
+
+    def _would_accuse(self, entity: Entity) -> bool:
+        """Whether a borrowed name, which is a real thing's, would stand beside a crime. A person's is put together."""
+        is_lent_whole = entity.category not in (None, "person")
+        return is_lent_whole and self._analysis.mentions_crime and _stands_beside_a_crime(self._analysis.text, entity)
 
     def _ranked(self, node: Node) -> Iterator[Borrowed]:
         # The copy that is kept stays at the first name, so all the variants share one lazy search.

@@ -90,7 +90,8 @@ def thresholds_for(index: Index, settings: CoveredSettings) -> Thresholds:
     Cosines do not carry from one encoder to another, but their ranks do.
     """
     fixed = {f.name: value for f in fields(Thresholds) if (value := getattr(settings, f.name)) is not None}
-    return Thresholds(**(_quantiles(index) | fixed))
+    derived = _quantiles(index) if len(fixed) < len(fields(Thresholds)) else {}
+    return Thresholds(**(derived | fixed))
 
 
 def _quantiles(index: Index) -> dict[str, float]:

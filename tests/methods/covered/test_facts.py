@@ -3,7 +3,7 @@ from itertools import product
 
 import pytest
 
-from relcf.methods.covered.knowledge import Knowledge
+from relcf.methods.covered.facts import KnownFacts
 from tests.methods.covered.markup import document
 
 NAMES = [f"Name{letter}" for letter in "abcdefghijklmnopqrst"]
@@ -11,7 +11,7 @@ RELATIONS = ["only early", "both", "only late"]
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_including_documents_gives_the_facts_of_learning_them_and_changes_nothing(seed):
+def test_facts_beside_others_add_to_them_and_leave_them_unchanged(seed):
     rng = random.Random(seed)
 
     def documents(count, relations):
@@ -20,10 +20,10 @@ def test_including_documents_gives_the_facts_of_learning_them_and_changes_nothin
         facts = [(head, rng.choice(relations), tail) for head, tail in ends]
         return set(facts), [document("t", f"[{h}:0:PER] met [{t}:1:PER]", (0, r, 1)) for h, r, t in facts]
 
-    def facts_of(knowledge):
-        return {(h, r, t) for h, r, t in product(NAMES, RELATIONS, NAMES) if knowledge.is_fact((h,), r, (t,))}
+    def facts_of(facts):
+        return {(h, r, t) for h, r, t in product(NAMES, RELATIONS, NAMES) if facts.is_fact((h,), r, (t,))}
 
     (early_facts, early), (late_facts, late) = documents(80, RELATIONS[:2]), documents(20, RELATIONS[1:])
-    knowledge = Knowledge(early, english=True)
-    assert facts_of(knowledge.including(late)) == early_facts | late_facts
-    assert facts_of(knowledge) == early_facts
+    facts = KnownFacts(early, english=True)
+    assert facts_of(KnownFacts(late, english=True, beside=facts)) == early_facts | late_facts
+    assert facts_of(facts) == early_facts

@@ -51,7 +51,7 @@ def documents(folder):
     changed = record("", "[Di:0] joined [Acme:1]", [(0, 1, "P108")])
     kept += [made(Origin("train", i, v), changed, (0, 1), 0, "Cy", "Di") for i in range(30) for v in (1, 2)]
     rejects = [Reject(Origin("test", 1), "too-few-affected", "0 of 1 triples changed")]
-    generated = Generated(kept, rejects, details={"guards": {"form": 8, "known-fact": 2}}, notes=[MARKUP])
+    generated = Generated(kept, rejects, details={"guards": {"form": 8, "known_facts": 2, "harm": 0}}, notes=[MARKUP])
     return _write(folder, {"train": train, "test": test}, generated, "covered")
 
 

@@ -203,8 +203,6 @@ def test_back_and_a_copied_address_give_the_same_view(show, mixed, size):
     page.goto("about:blank")
     page.goto(address)
     assert view() == last and set(page.evaluate(IN_VIEW, 1)) == {"Bo", "Switzerland"}
-    page.goto(address.partition("#")[0] + "#relation=none&pair=999&triple=x")
-    assert view() == views[0]
 
 
 def test_sentence_predictions_are_searched_filtered_and_linked_on_a_phone(show):

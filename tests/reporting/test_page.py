@@ -1,4 +1,6 @@
 from relcf.dataset.release import Release
+from relcf.renaming.guards import GUARDS
+from relcf.reporting.charts import GUARD_RULES
 from tests.reporting.releases import CAUSE, CONTAINER, MARKUP, ORIGIN, renamed_sentences
 
 
@@ -78,6 +80,22 @@ def test_charts_give_the_counts_and_filter_on_a_click(show, document_folder):
     assert titles(page) == ["Alone"]
 
 
+def test_each_variant_has_its_own_bar_and_the_charts_say_what_they_count(show, document_folder):
+    page = show(document_folder)
+    assert texts(page, "[aria-label=Yield] .label") == ["train, variant 1", "train, variant 2", "test"]
+    page.click("[aria-label=Yield] li >> nth=1")
+    assert texts(page, ".bars [aria-pressed=true] .label") == ["train, variant 2"]
+    assert texts(page, "#results .quiet") == ["train, variant 2 · 1 new name"] * 30
+    page.select_option("[name=split]", "train")
+    assert page.inner_text("#count") == "1–50 of 60" and not texts(page, ".bars [aria-pressed=true]")
+    assert "Each variant of an original is one attempt" in page.inner_text("#dataset")
+    assert texts(page, "[aria-label=Guards] .meaning") == [GUARD_RULES["form"], GUARD_RULES["known_facts"]]
+
+
+def test_every_guard_is_explained():
+    assert set(GUARD_RULES) == set(GUARDS)
+
+
 def test_the_keyboard_reaches_everything_and_one_page_is_drawn(show, document_folder):
     page = show(document_folder)
 
@@ -102,7 +120,7 @@ def test_markup_shows_as_text_and_unspaced_scripts_stay_unspaced(show, document_
     assert "bold" not in texts(page, "b") and page.locator("script").count() == 2
     page.click("#clear")
     page.fill("#search", "東京")
-    assert texts(page, ".texts td") == ["太郎は東京生まれ😀", "太郎は京都生まれ😀"]
+    assert texts(page, "#text td") == ["太郎は東京生まれ😀", "太郎は京都生まれ😀"]
 
 
 def test_sentences_show_the_edit_the_reasoning_and_rejected_attempts(show, sentence_folder, tmp_path):

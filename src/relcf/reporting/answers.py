@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from relcf.dataset.loading import Split
 from relcf.dataset.pairing import Key, Pair, Rules, gold_of
-from relcf.records import Document, Record
+from relcf.records import Document, Record, Sentence
 from relcf.scoring import Prediction
 from relcf.scoring.consistency import CONSISTENCIES, checked_pairing, consistency_of, judged
 from relcf.scoring.verdict import NO_VERDICT, headline, short_verdict
@@ -21,13 +21,14 @@ class Unmatched:
 
     An answer on a counterfactual may use the original's old names. `old_facts` are then the triples that it states
     there, as (head, tail, relation id) in the original's entity indexes. The page shows it as an answer from memory,
-    even if other entities now have those names.
+    even if other entities now have those names. `relation_id` is the relation that it names, if it names one.
     """
 
     head: str
     relation: str
     tail: str
     old_facts: Collection[Key] = ()
+    relation_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,18 @@ class Answers:
     failed: Mapping[int, str] = field(default_factory=dict)
 
 
-class Said(NamedTuple):
-    """A wrong answer. `kind` is "old" for the original's fact given on the counterfactual, "unmatched" or "wrong"."""
+class WrongAnswer(NamedTuple):
+    """An answer that is not among the labels. `relation_id` is None if the model's word stands for no known relation.
+
+    It is "old" if it gives the original's fact on the counterfactual, and otherwise "unmatched" if it names something
+    that the row does not have, or else "extra".
+    """
 
     head: str
     relation: str
     tail: str
-    kind: str
+    kind: Literal["old", "unmatched", "extra"]
+    relation_id: str | None
 
 
 class PairedAnswers:
@@ -113,7 +119,8 @@ class PairedAnswers:
         sides = ((self.factual, pair.factual), (self.counterfactual, pair.counterfactual))
         if pair not in self.outcomes:
             return {"failed": [answers.failed.get(row) for answers, row in sides]}
-        before, after = (_Reading(answers, row, self.rules) for answers, row in sides)
+        before = _Reading(*sides[0], self.rules)
+        after = _Reading(*sides[1], self.rules, original=before.record)
         described = {
             outcome.factual: {
                 "relation": outcome.factual[2],
@@ -144,24 +151,25 @@ def entity_names(record: Record) -> list[str]:
 class _Reading:
     """One row's answers beside its gold triples."""
 
-    def __init__(self, answers: Answers, row: int, rules: Rules) -> None:
+    def __init__(self, answers: Answers, row: int, rules: Rules, original: Record | None = None) -> None:
         self.record = answers.split.records[row]
         self.names = entity_names(self.record)
         self.found = rules.answers(answers.predictions[row])
         self.mistakes = sorted(self.found - rules.answers(gold_of(self.record)))
         self.unmatched = answers.unmatched.get(row, ())
         self.old_facts = {fact for answer in self.unmatched for fact in answer.old_facts}
+        self.old_label = original.relation if isinstance(original, Sentence) else None
 
-    def wrong(self) -> list[Said]:
+    def wrong(self) -> list[WrongAnswer]:
         unmatched = sorted(self.unmatched, key=lambda answer: not answer.old_facts)
         return [*map(self._quoted, unmatched), *map(self._named, self.mistakes)]
 
-    def in_place_of(self, triple: Key, original: Key | None = None) -> list[Said]:
+    def in_place_of(self, triple: Key, original: Key | None = None) -> list[WrongAnswer]:
         """If `triple` was missed, the wrong answers about its two entities. `original` is what it was before."""
         if triple in self.found:
             return []
         if not isinstance(self.record, Document):
-            return [said._replace(kind="old") if (0, 1, said.relation) == original else said for said in self.wrong()]
+            return self.wrong()
         head, tail = ({mention.name.casefold() for mention in self.record.entities[e]} for e in triple[:2])
         unmatched = [
             answer
@@ -171,8 +179,13 @@ class _Reading:
         mistakes = [key for key in self.mistakes if set(key[:2]) == set(triple[:2])]
         return [*map(self._quoted, unmatched), *map(self._named, mistakes)]
 
-    def _named(self, key: Key) -> Said:
-        return Said(self.names[key[0]], key[2], self.names[key[1]], "wrong")
+    def _named(self, key: Key) -> WrongAnswer:
+        head, tail, relation = key
+        is_old = relation == self.old_label
+        return WrongAnswer(self.names[head], relation, self.names[tail], "old" if is_old else "extra", relation)
 
-    def _quoted(self, answer: Unmatched) -> Said:
-        return Said(answer.head, answer.relation, answer.tail, "old" if answer.old_facts else "unmatched")
+    def _quoted(self, answer: Unmatched) -> WrongAnswer:
+        words = (answer.head, answer.relation, answer.tail)
+        if answer.old_facts:
+            return WrongAnswer(*words, "old", min(answer.old_facts)[2])
+        return WrongAnswer(*words, "unmatched", answer.relation_id)

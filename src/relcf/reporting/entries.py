@@ -1,5 +1,7 @@
 """The page's data: the originals, and one entry for each counterfactual or reject."""
 
+import hashlib
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +15,7 @@ from relcf.dataset.release import Release
 from relcf.methods.counterfactuals import Origin
 from relcf.methods.rows import Row
 from relcf.records import Document, Record, Sentence, join_words, key
-from relcf.reporting.answers import PairedAnswers, entity_names
+from relcf.reporting.answers import PairedAnswers, WrongAnswer, entity_names
 from relcf.scoring.consistency import checked_pairing
 
 Extent = tuple[int, int, int]  # start, end, entity
@@ -74,14 +76,32 @@ class Entries:
         counts = self.factual + self.counterfactual + Counter(filter(None, intended))
         return [relation for relation, _ in counts.most_common()]
 
+    def wrong_answers(self) -> Iterator[WrongAnswer]:
+        return (answer for entry in self.rows for side in entry.get("wrong", ()) for answer in side)
+
+    def variants(self) -> dict[str, list[int]]:
+        """The variants of each split, in the page's order. It is empty for a split that has only one."""
+        found: dict[str, set[int]] = {}
+        for entry in self.rows:
+            found.setdefault(self.originals[entry["original"]]["split"], set()).add(entry.get("variant", 1))
+        return {split: sorted(variants) if len(variants) > 1 else [] for split, variants in found.items()}
+
     def payload(self) -> Row:
-        return {"strings": list(self.strings), "originals": self.originals, "entries": self.rows}
+        with_variants = [split for split, variants in self.variants().items() if variants]
+        return {
+            "strings": list(self.strings),
+            "originals": self.originals,
+            "entries": self.rows,
+            "variants": with_variants,
+        }
 
     def _add(self, factual: Split, found: list[tuple[int, Row]]) -> None:
         """Add entries, each after the row number of its original. An original that has none is left out."""
         for position, group in groupby(sorted(found, key=itemgetter(0)), itemgetter(0)):
-            self.rows += [entry | {"original": len(self.originals)} for _, entry in group]
             record = factual.records[position]
+            for _, entry in group:
+                address = _address(factual.name, record, entry.get("variant", 1), entry.pop("name", ""))
+                self.rows.append(entry | {"original": len(self.originals), "address": address})
             types, triples = _entity_types(record), _triples(record, self.rules)
             self.types.update(filter(None, types))
             self.factual.update(triple[2] for triple in triples)
@@ -104,7 +124,8 @@ class Entries:
         original, changed = factual.records[pair.factual], counterfactual.records[pair.counterfactual]
         triples = pair.align(original, changed, self.rules)
         self.counterfactual.update(after[2] for _, after in triples if after)
-        entry = self._passage(changed) | {"id": self.strings[counterfactual.links[pair.counterfactual].id or ""]}
+        id = counterfactual.links[pair.counterfactual].id or ""
+        entry = self._passage(changed) | {"id": self.strings[id], "name": id or key(changed)}
         if isinstance(changed, Sentence):
             steps = {column: self.strings[row.get(column, "")] for column in ("causal_term", "new_term", "reasoning")}
             return entry | steps | {"map": [0, 1], "added": [triples[0][1]]}
@@ -149,6 +170,12 @@ class Entries:
         }
         names = self.strings.numbers(entity_names(record))
         return {"title": self.strings[key(record)], "text": text, "names": names, "within": within}
+
+
+def _address(split: str, original: Record, variant: int, name: str) -> str:
+    """What a link to an entry holds. It does not depend on the page's other entries, and titles may repeat."""
+    text = original.sentences if isinstance(original, Document) else original.tagged
+    return hashlib.sha256(json.dumps([split, key(original), text, variant, name]).encode()).hexdigest()[:12]
 
 
 def _entity_types(record: Record) -> list[str]:

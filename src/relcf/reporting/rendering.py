@@ -1,8 +1,6 @@
 """Putting the page together: figures, charts, template, style, scripts and data in one file."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -12,13 +10,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from relcf._support.files import is_stdout, require_unread, write_whole
 from relcf.dataset.loading import Split
-from relcf.dataset.manifest import MANIFEST, Manifest
+from relcf.dataset.manifest import MANIFEST
 from relcf.dataset.pairing import AS_GIVEN, Rules
 from relcf.dataset.release import Release
 from relcf.dataset.result import BuildResult
 from relcf.errors import RelcfError, get_logger
 from relcf.relation_names import relation_name
 from relcf.reporting.answers import ENOUGH_TO_RANK, Answers, PairedAnswers
+from relcf.reporting.charts import charts
 from relcf.reporting.entries import Entries
 from relcf.scoring import choose_negative, read_predictions, score_predictions
 from relcf.scoring.intervals import Share
@@ -84,7 +83,7 @@ def report(
         sample=manifest.sample,
         documents=manifest.task == "documents",
         manifest=manifest,
-        charts=_charts(manifest, entries),
+        charts=charts(manifest, entries),
         scores=scores,
         answers=answers,
     )
@@ -146,68 +145,18 @@ def _render(entries: Entries, relation_names: Mapping[str, str], **values: Any) 
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"number": "{:,}".format, "percent": lambda x: "n/a" if x is None else f"{x:.1%}"}
-    answered = [said.relation for entry in entries.rows for side in entry.get("wrong", ()) for said in side]
-    names = {id: relation_names.get(id) or relation_name(id) for id in (*entries.relations(), *answered)}
+    wrong_answers = list(entries.wrong_answers())
+    answered = sorted({answer.relation_id for answer in wrong_answers if answer.relation_id})
+    relations = list(dict.fromkeys([*entries.relations(), *answered]))
+    names = {id: relation_names.get(id) or relation_name(id) for id in relations}
     return environment.get_template("page.html.jinja").render(
         {"manifest": None, "charts": [], "scores": None, "model": "", "findings": [], "figures": {}} | values,
         entries=entries,
+        relations=relations,
+        wrong_kinds={answer.kind for answer in wrong_answers},
         names={id: name for id, name in names.items() if name != id},
         enough_to_rank=ENOUGH_TO_RANK,
         enough_answers=ENOUGH_ANSWERS,
         enough_pairs=ENOUGH_PAIRS,
         source=lambda name: files("relcf.reporting").joinpath("page", name).read_text(encoding="utf-8"),
     )
-
-
-@dataclass(frozen=True)
-class Bar:
-    """`lengths` run from 0 to 1, one for each series. A click on the bar sets the chart's filter to `value`."""
-
-    label: str
-    lengths: tuple[float, ...]
-    figure: str
-    value: str = ""
-
-
-@dataclass(frozen=True)
-class Chart:
-    """`series` names each length's colour. Without bars, `caption` says why."""
-
-    title: str
-    caption: str
-    series: tuple[str, ...]
-    bars: list[Bar]
-    filter: str = ""
-
-
-def _charts(manifest: Manifest, entries: Entries) -> list[Chart]:
-    rejected = sum((Counter(counts.rejected) for counts in manifest.counts.values()), Counter[str]())
-    caption = "Source rows, by reason" if rejected else "Every source row got a counterfactual."
-    shown = [_yield(manifest), Chart("Rejects", caption, ("rejected",), _counts(rejected), "outcome")]
-    if guards := manifest.details.get("guards"):
-        shown.append(Chart("Guards", "Candidate names turned down", ("rejected",), _counts(guards)))
-    return [*shown, _balance(entries)]
-
-
-def _yield(manifest: Manifest) -> Chart:
-    bars = [
-        Bar(name, (counts.kept / counts.attempted,), f"{counts.kept:,} of {counts.attempted:,}", name.partition("_")[0])
-        for name, counts in manifest.counts.items()
-    ]
-    return Chart("Yield", "Counterfactuals of source rows", ("counterfactual",), bars, "split")
-
-
-def _counts(counts: Mapping[str, int]) -> list[Bar]:
-    most = max(counts.values(), default=0) or 1
-    return [Bar(name, (count / most,), f"{count:,}", f"reason:{name}") for name, count in Counter(counts).most_common()]
-
-
-def _balance(entries: Entries) -> Chart:
-    sides = [(counts, counts.total() or 1) for counts in (entries.factual, entries.counterfactual)]
-    shares = {name: [counts[name] / total for counts, total in sides] for name in entries.relations()}
-    most = max(map(max, shares.values()))
-    bars = [
-        Bar(name, (before / most, after / most), f"{before:.1%} → {after:.1%}", name)
-        for name, (before, after) in shares.items()
-    ]
-    return Chart("Label balance", "Share of labels", ("original", "counterfactual"), bars, "relation")

@@ -1,4 +1,4 @@
-// The page's data, and finding entries in it. These scripts are joined into one module, so they share their names.
+// The pairs, and finding some among them.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const { strings, originals, entries } = data;
@@ -7,52 +7,65 @@ const relationNames = new Map(Object.entries(data.names));
 const originalOf = (entry) => originals[entry.original];
 const isCounted = (outcome) => Boolean(outcome?.right[0] && outcome.counts);
 const isLost = (outcome) => isCounted(outcome) && !outcome.right[1];
-const isRemembered = (outcome) => isLost(outcome) && outcome.memorised;
 
 /** The outcomes that count towards the headline, of one relation if it is given. */
 const countedIn = (entry, relation) =>
   entry.outcomes?.filter((outcome) => isCounted(outcome) && (!relation || outcome.relation === relation)) ?? [];
 
-/** Case and accents aside, so that "zurich" finds "Zürich". */
-const folded = (text) =>
-  text
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .toLowerCase();
+/** The filters that choose among wrong answers, with the kinds that each takes and what it calls one. */
+const WRONG_ANSWER_FILTERS = new Map([
+  ["wrong", { kinds: ["old", "unmatched", "extra"], noun: "wrong answer" }],
+  ["old", { kinds: ["old"], noun: "memorised answer" }],
+  ["extra", { kinds: ["extra"], noun: "extra answer" }],
+  ["unmatched", { kinds: ["unmatched"], noun: "unmatched answer" }],
+]);
+
+/** Each side's wrong answers that pass the filters. */
+function wrongIn(entry, { answer, relation }) {
+  const { kinds } = WRONG_ANSWER_FILTERS.get(answer || "wrong") ?? { kinds: [] };
+  const passes = ([, , , kind, id]) => kinds.includes(kind) && (!relation || id === relation);
+  return (entry.wrong ?? []).map((side) => side.filter(passes));
+}
 
 let foldedStrings;
 const searchTexts = new Map();
+
+/** Every third item of a sentence is an entity, not a string. */
+const foldedSentence = (pieces = []) => pieces.map((piece, i) => (i % 3 < 2 ? foldedStrings[piece] : "")).join("");
 
 /** All that an original or an entry can be found by, as one string that is made when it is first needed. */
 function searchText(item) {
   if (!searchTexts.has(item)) {
     foldedStrings ??= strings.map(folded);
-    // Every third item of a sentence is an entity, not a string.
-    const sentence = (pieces) => pieces.map((piece, i) => (i % 3 < 2 ? foldedStrings[piece] : "")).join("");
-    const { title, id, reasoning, reject, replacements = [], text = [] } = item;
+    const { title, id, reasoning, reject, replacements = [], text = [], wrong = [] } = item;
     const others = [title, id, reasoning, reject?.detail, reject?.attempt, ...replacements.flatMap((r) => r.slice(1))];
-    searchTexts.set(item, [...text.map(sentence), reject?.reason, ...others.map((n) => foldedStrings[n])].join("\n"));
+    const answers = wrong.flat().map(([head, word, tail]) => `${head} ${relationNames.get(word) ?? word} ${tail}`);
+    const words = [...others.map((n) => foldedStrings[n]), ...[reject?.reason ?? "", ...answers].map(folded)];
+    // A phrase may run from one sentence into the next, but from nothing else.
+    searchTexts.set(item, [text.map(foldedSentence).join("\n"), ...words].join("\0"));
   }
   return searchTexts.get(item);
 }
 
-/** How well an entry fits a query: as its title, in its title, as a phrase, word by word, or not at all (0). */
-function relevanceTo(typed) {
-  const exact = typed.replace(/<\/?e[12]>/g, "").trim();
-  const words = folded(exact).match(/\S+/g);
-  if (!words) return () => 1;
-  // Tokenised and running text differ only in their spaces, so a phrase may have them anywhere.
-  const letters = [...words.join("")].map((letter) => letter.replace(/[\\^$.*+?()[\]{}|]/, "\\$&"));
-  const phrase = new RegExp(letters.slice(0, 500).join(words.length > 1 ? "\\s*" : ""));
-  return (entry) => {
-    const texts = [searchText(originalOf(entry)), searchText(entry)];
-    const titles = [originalOf(entry).title, entry.title, entry.id].filter((title) => title !== undefined);
-    if (titles.some((title) => strings[title] === exact)) return 5;
-    if (titles.some((title) => foldedStrings[title] === words.join(" "))) return 4;
-    if (phrase.test(foldedStrings[titles[0]])) return 3;
-    if (texts.some((text) => phrase.test(text))) return 2;
-    return words.every((word) => texts.some((text) => text.includes(word))) ? 1 : 0;
-  };
+/** How well an entry fits a search: as its title, in its title, as a phrase, term by term, or not at all (0). */
+function relevance(entry, search) {
+  const found = fit(search, [searchText(originalOf(entry)), searchText(entry)]);
+  if (found < 2) return found;
+  const titles = [originalOf(entry).title, entry.title, entry.id].filter((title) => title !== undefined);
+  if (titles.some((title) => strings[title] === search.exact)) return 5;
+  if (titles.some((title) => foldedStrings[title].match(search.phrase)?.[0] === foldedStrings[title])) return 4;
+  return occurs(search.phrase, foldedStrings[titles[0]]) ? 3 : 2;
+}
+
+/** The numbers of the few sentences that fit a search best. */
+function sentencesFound(entry, search) {
+  const scores = originalOf(entry).text.map((pieces, s) => {
+    const texts = [pieces, entry.text?.[s]].map(foldedSentence);
+    const isThere = (pattern) => texts.some((text) => occurs(pattern, text));
+    return isThere(search.phrase) ? Infinity : search.terms.filter(isThere).length;
+  });
+  const best = Math.max(...scores, 1);
+  return [...scores.keys()].filter((s) => scores[s] === best).slice(0, 2);
 }
 
 function hasRelation(entry, relation) {
@@ -70,28 +83,38 @@ function hasOutcome({ reject }, outcome) {
   return reject ? outcome === "rejected" || outcome === `reason:${reject.reason}` : outcome === "kept";
 }
 
-function hasAnswer(entry, answer, relation) {
+/** `split` is a split's name, or that and one of its variants, as in "train:2". */
+const isInSplit = (entry, split) =>
+  [originalOf(entry).split, `${originalOf(entry).split}:${entry.variant}`].includes(split);
+
+/** A relation means the wrong answers' own, when those are what is looked for, and otherwise the labels'. */
+function hasAnswerAndRelation(entry, { answer, relation }) {
+  if (WRONG_ANSWER_FILTERS.has(answer)) return wrongIn(entry, { answer, relation }).flat().length > 0;
+  if (relation && !hasRelation(entry, relation)) return false;
+  if (!answer) return true;
   if (answer === "failed") return Boolean(entry.failed);
   const counted = countedIn(entry, relation);
-  if (answer === "kept") return counted.length > 0 && !counted.some(isLost);
-  return counted.some(answer === "old" ? isRemembered : isLost);
+  return answer === "kept" ? counted.length > 0 && !counted.some(isLost) : counted.some(isLost);
 }
 
-/** The entries that pass the filters: the best fit to the search first, then those where the model lost the most. */
-function find({ search = "", split, relation, type, outcome, answer }) {
-  const relevance = relevanceTo(search);
-  const losses = (entry) => (entry.outcomes ? countedIn(entry, relation).filter(isLost).length : -1);
+/** The entries that pass the filters: the best fit to the search first, then those with the most mistakes. */
+function find(filters) {
+  const { split, relation, type, outcome, answer } = filters;
+  const search = searchFor(filters.search);
+  const mistakes = (entry) => {
+    if (WRONG_ANSWER_FILTERS.has(answer)) return wrongIn(entry, filters).flat().length;
+    return entry.outcomes ? countedIn(entry, relation).filter(isLost).length : -1;
+  };
   return entries
     .filter(
       (entry) =>
-        (!split || originalOf(entry).split === split) &&
+        (!split || isInSplit(entry, split)) &&
         (!outcome || hasOutcome(entry, outcome)) &&
-        (!answer || hasAnswer(entry, answer, relation)) &&
-        (!relation || hasRelation(entry, relation)) &&
+        hasAnswerAndRelation(entry, filters) &&
         (!type || hasType(entry, type)),
     )
-    .map((entry) => ({ entry, fit: relevance(entry), lost: losses(entry) }))
+    .map((entry) => ({ entry, fit: search ? relevance(entry, search) : 1, mistakes: mistakes(entry) }))
     .filter(({ fit }) => fit > 0)
-    .sort((a, b) => b.fit - a.fit || b.lost - a.lost)
+    .sort((a, b) => b.fit - a.fit || b.mistakes - a.mistakes)
     .map(({ entry }) => entry);
 }

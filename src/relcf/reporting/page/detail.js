@@ -1,17 +1,15 @@
 // Everything about one entry: its texts, its triples, why it changed as it did, or why it was rejected.
 
-const tag = (text, kind = "") => element("span", { class: `tag ${kind}` }, text);
-const quiet = (...content) => element("span", { class: "quiet" }, content);
-const section = (title, ...content) => element("section", {}, element("h3", {}, title), content);
-const plural = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+const hasVariants = (entry) => data.variants.includes(originalOf(entry).split);
 
 function relationName(id) {
   const name = relationNames.get(id);
   return element("span", { class: "relation" }, name ? [name, " ", element("small", {}, id)] : id);
 }
 
-/** What to look at comes first: the triples of the chosen relation, or else those that the model lost. */
-function detail(entry, relation) {
+/** What to look at comes first: what the filters ask for, or else the triples that the model lost. */
+function detail(entry, filters) {
+  const { relation } = filters;
   const original = originalOf(entry);
   const lost = countedIn(entry).filter(isLost).length;
   const heading = element(
@@ -19,24 +17,33 @@ function detail(entry, relation) {
     {},
     element("h2", { dir: "auto" }, data.documents ? "" : "Sentence ", strings[original.title]),
     original.split && tag(original.split),
-    original.split === "train" && data.documents && entry.variant && tag(`variant ${entry.variant}`),
-    entry.reject ? tag(`rejected: ${entry.reject.reason}`, "bad") : quiet(strings[entry.id]),
+    hasVariants(entry) && tag(`variant ${entry.variant}`),
+    entry.reject
+      ? tag(`rejected: ${entry.reject.reason}`, "bad")
+      : element("span", { class: "quiet searched" }, strings[entry.id]),
     lost > 0 && tag(`${plural(lost, "right answer")} lost`, "bad"),
   );
   const rows = triplesOf(entry).sort((a, b) => isLost(b.outcome) - isLost(a.outcome));
   const hasChosen = ({ before, after }) => before?.[2] === relation || after?.[2] === relation;
   const isFirst = (row) => data.documents && (relation ? hasChosen(row) : isLost(row.outcome));
   const [first, rest] = [rows.filter(isFirst), rows.filter((row) => !isFirst(row))];
+  const search = data.documents && searchFor(filters.search);
+  const sentences = search ? sentencesFound(entry, search) : [];
+  const isAboutWrong = WRONG_ANSWER_FILTERS.has(filters.answer);
+  const wrong = data.documents && wrongAnswers(entry, isAboutWrong ? filters : {});
   const parts = [
     heading,
     legend(entry),
+    sentences.length > 0 &&
+      element("section", { id: "found" }, element("h3", {}, "Found"), sideBySide(entry, sentences)),
+    isAboutWrong && wrong,
     entry.reject && rejection(entry.reject),
     entry.failed && section("No answer", facts(...sideNames(entry).map((side, i) => [side, entry.failed[i]]))),
     first.length > 0 && section(relation ? relationName(relation) : "Lost triples", tripleTable(entry, first)),
     element("section", { id: "text" }, element("h3", {}, "Text"), sideBySide(entry)),
     rest.length > 0 &&
       section(data.documents ? (first.length ? "Other triples" : "Triples") : "Relation", tripleTable(entry, rest)),
-    data.documents && entry.wrong?.some((side) => side.length) && wrongAnswers(entry),
+    !isAboutWrong && wrong,
     entry.replacements?.length > 0 && replacements(entry),
     !entry.reject && !data.documents && reasoning(entry),
   ];
@@ -65,6 +72,18 @@ function triplesOf(entry) {
   });
   if (data.documents) rows.push(...(entry.added ?? []).map((after) => ({ after, evidence: [] })));
   return rows.map((row, index) => ({ ...row, index, outcome: entry.outcomes?.[index] }));
+}
+
+/** What the address calls each triple of an entry. Entities may share a name, so a repeat is numbered. */
+function tripleNames(entry) {
+  const seen = new Map();
+  return triplesOf(entry).map(({ before, after }) => {
+    const [head, tail, relation] = before ?? after;
+    const { names } = before ? originalOf(entry) : entry;
+    const name = [strings[names[head]], relation, strings[names[tail]]].join(" ").toWellFormed();
+    seen.set(name, (seen.get(name) ?? 0) + 1);
+    return seen.get(name) > 1 ? `${name} (${seen.get(name)})` : name;
+  });
 }
 
 function tripleTable(entry, rows) {
@@ -107,10 +126,12 @@ function tick(right) {
 }
 
 function answer([head, relation, tail, kind]) {
-  const note = { old: data.documents ? "old names" : "old label", unmatched: "matches nothing" }[kind];
+  const note = { old: data.documents ? "old names" : "old label", unmatched: "matches nothing", lost: "lost" }[kind];
   return [
-    data.documents ? element("span", { dir: "auto" }, head, " ", relationName(relation), " ", tail) : relationName(relation),
-    note && tag(note, kind === "old" ? "old" : "neutral"),
+    data.documents
+      ? element("span", { dir: "auto" }, head, " ", relationName(relation), " ", tail)
+      : relationName(relation),
+    note && tag(note, { old: "old", lost: "bad" }[kind] ?? "neutral"),
   ];
 }
 
@@ -118,13 +139,16 @@ function answer([head, relation, tail, kind]) {
 function instead({ right, said }, side) {
   if (right[side]) return null;
   const lines = said[side].map((one) => ["It said ", answer(one)]);
-  if (!lines.length && right[1 - side]) lines.push(data.documents ? "It said nothing in its place" : "It gave no label");
+  if (!lines.length && right[1 - side])
+    lines.push(data.documents ? "It said nothing in its place" : "It gave no label");
   return lines.map((line) => element("div", { class: "instead" }, line));
 }
 
-function wrongAnswers(entry) {
+function wrongAnswers(entry, filters) {
+  const sides = wrongIn(entry, filters);
+  if (!sides.flat().length) return null;
   const list = (side) => (side.length ? side.map((one) => element("div", {}, answer(one))) : quiet("None."));
-  const cells = entry.wrong.map((side) => element("td", {}, list(side)));
+  const cells = sides.map((side) => element("td", {}, list(side)));
   const row = element("tr", {}, element("th", {}), cells);
   return section("Answers that are not among the labels", table("wrong sides", ["", ...sideNames(entry)], [row]));
 }

@@ -1,13 +1,16 @@
-// The filters, the list of results, the address and the keyboard. Only one page of results is ever in the document.
+// The filters, the list of results and the open pair. Only one page of results is ever in the document.
 
 const PAGE = 50;
 const [form, list, pane] = ["filters", "results", "detail"].map((id) => document.getElementById(id));
 const [count, previous, next] = ["count", "previous", "next"].map((id) => document.getElementById(id));
 const fields = [...form.querySelectorAll("[name]")];
+const [notice, listMistakes] = ["notice", "list-mistakes"].map((id) => document.getElementById(id));
 let found = [];
-let place = 0;
-let triple = null;
+let place = 0; // -1 while no pair is open.
+let triple = null; // Until one is chosen, the first lost one is lit.
+let isListing = false;
 
+const firstOnPage = () => Math.floor(Math.max(place, 0) / PAGE) * PAGE;
 const filters = () => Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
 
 function setFilters(values) {
@@ -18,8 +21,10 @@ function setFilters(values) {
 }
 
 function summary(entry) {
-  if (entry.reject) return element("span", { class: "bad" }, entry.reject.reason);
+  if (entry.reject) return element("span", { class: "bad searched" }, entry.reject.reason);
   if (entry.failed) return element("span", { class: "warning" }, "no answer");
+  const { noun } = WRONG_ANSWER_FILTERS.get(filters().answer) ?? {};
+  if (noun) return element("span", { class: "bad" }, plural(wrongIn(entry, filters()).flat().length, noun));
   const counted = countedIn(entry, filters().relation);
   const lost = counted.filter(isLost).length;
   const outcome = lost > 0 ? "lost" : "kept";
@@ -34,7 +39,7 @@ function summary(entry) {
 function option(entry, index) {
   const original = originalOf(entry);
   const title = data.documents ? strings[original.title] : original.names.map((name) => strings[name]).join(" – ");
-  const variant = original.split === "train" && data.documents && entry.variant ? ` ${entry.variant}` : "";
+  const variant = hasVariants(entry) ? `, variant ${entry.variant}` : "";
   return element(
     "li",
     {
@@ -56,16 +61,13 @@ function nothing() {
     const field = form.elements[name];
     const label = field.selectedOptions?.[0].text ?? "the search";
     const others = { ...chosen, [name]: undefined };
-    const button = element("button", {}, `Without ${label}: ${plural(find(others).length, "result")}`);
-    button.addEventListener("click", () => refilter(others));
-    return button;
+    return button(`Without ${label}: ${plural(find(others).length, "result")}`, () => refilter(others));
   });
   return element("div", { class: "nothing" }, element("p", {}, "Nothing matches."), buttons);
 }
 
-function show(index, chosenTriple) {
-  place = Math.max(0, Math.min(index, found.length - 1));
-  const first = place - (place % PAGE);
+function drawList() {
+  const first = firstOnPage();
   const page = found.slice(first, first + PAGE);
   list.replaceChildren(...page.map((entry, i) => option(entry, first + i)));
   const [from, to, all] = [first + 1, first + page.length, found.length].map((n) => n.toLocaleString("en"));
@@ -74,123 +76,40 @@ function show(index, chosenTriple) {
   next.disabled = first + PAGE >= found.length;
 
   const chosen = list.children[place - first];
-  if (!chosen) {
-    list.removeAttribute("aria-activedescendant");
-    return pane.replaceChildren(nothing());
-  }
+  if (!chosen) return list.removeAttribute("aria-activedescendant");
   chosen.setAttribute("aria-selected", "true");
   list.setAttribute("aria-activedescendant", chosen.id);
   // Only the list scrolls, where scrollIntoView would move the whole page too.
   const lowest = chosen.offsetTop + chosen.offsetHeight - list.clientHeight;
   list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), chosen.offsetTop);
-  pane.replaceChildren(...detail(found[place], filters().relation));
-  triple = chosenTriple ?? pane.querySelector("tr.lost")?.dataset.triple ?? null;
-  chooseTriple(pane, found[place], triple);
 }
 
-/** Draw what the filters find, at the given entry or else the first. */
-function update(entry, chosenTriple) {
+function drawPane() {
+  if (!found.length) return pane.replaceChildren(nothing());
+  if (isListing) return pane.replaceChildren(...mistakeTable(mistakesIn(found, filters()), openFromTable));
+  if (place < 0) return pane.replaceChildren();
+  pane.replaceChildren(...detail(found[place], filters()));
+  chooseTriple(pane, found[place], triple ?? pane.querySelector("tr.lost")?.dataset.triple);
+}
+
+const openFromTable = (entry) => go(found.indexOf(entry));
+const markFound = () => highlight("pairs", searchFor(filters().search), [pane.parentNode]);
+
+/** Open the result at `index`, or with -1 none. */
+function show(index, chosenTriple = null) {
+  place = isListing || !found.length ? -1 : index;
+  triple = chosenTriple;
+  notice.replaceChildren();
+  listMistakes?.setAttribute("aria-pressed", isListing);
+  keepingFocus(list, drawList);
+  keepingFocus(pane, drawPane);
+  markFound();
+}
+
+function applyFilters() {
   const chosen = filters();
   found = find(chosen);
   for (const bar of document.querySelectorAll(".bars [data-value]")) {
-    bar.classList.toggle("chosen", chosen[bar.closest("figure").dataset.filter] === bar.dataset.value);
-  }
-  show(found.indexOf(entry), found.includes(entry) ? chosenTriple : undefined);
-}
-
-/** Put the view in the address. Each is a step for Back, but a search is one step however many keys it takes. */
-function writeAddress(typing = false) {
-  const view = found.length ? { pair: entries.indexOf(found[place]), triple: triple ?? "" } : {};
-  const address = `#${new URLSearchParams({ ...filters(), ...view })}`;
-  if (address === location.hash) return;
-  history[typing && history.state?.typing ? "replaceState" : "pushState"]({ typing }, "", address);
-}
-
-function readAddress() {
-  const values = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  setFilters(values);
-  // Without an address, open on a pair and not on a reject.
-  update(location.hash ? entries[values.pair] : find({}).find((entry) => !entry.reject), values.triple);
-  // The browser knows how far a view was scrolled only if it has shown it before.
-  if (!location.hash || history.state) return;
-  history.replaceState({}, "");
-  form.scrollIntoView();
-  revealTriple();
-}
-
-function revealTriple() {
-  for (const node of [pane.querySelector(".excerpt"), pane.querySelector("[data-triple].lit")]) {
-    node?.scrollIntoView({ block: "nearest" });
+    bar.setAttribute("aria-pressed", chosen[bar.closest("figure").dataset.filter] === bar.dataset.value);
   }
 }
-
-function refilter(values) {
-  setFilters(values);
-  update();
-  writeAddress();
-}
-
-function go(index) {
-  show(index);
-  writeAddress();
-  if (pane.getBoundingClientRect().top < 0) pane.scrollIntoView();
-}
-
-function onBar(bar) {
-  const { filter } = bar.closest("figure").dataset;
-  if (!filter) return;
-  // A bar counts all the pairs, so no other filter may hide some of them.
-  refilter(bar.classList.contains("chosen") ? {} : { [filter]: bar.dataset.value });
-  if (filters()[filter]) form.scrollIntoView();
-}
-
-function onTriple(line) {
-  const top = line.getBoundingClientRect().top;
-  triple = line.dataset.triple;
-  chooseTriple(pane, found[place], triple);
-  writeAddress();
-  // The last excerpt may have stood above this line, which must not jump from under the pointer.
-  scrollBy(0, line.getBoundingClientRect().top - top);
-  revealTriple();
-}
-
-function activate({ target }) {
-  const [bar, line, result] = [".bars [data-value]", "[data-triple]", "#results li"].map((is) => target.closest(is));
-  if (bar) onBar(bar);
-  if (line) onTriple(line);
-  if (!result) return;
-  go(Number(result.dataset.index));
-  // On a narrow screen the pair lies below the list.
-  if (pane.offsetLeft <= list.parentNode.offsetLeft) pane.scrollIntoView();
-}
-
-function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const { key, target } = event;
-  const typing = target.matches("input[type=search], select");
-  const steps = { j: 1, k: -1 };
-  if (target === list)
-    Object.assign(steps, { ArrowDown: 1, ArrowUp: -1, PageDown: PAGE, PageUp: -PAGE, End: Infinity, Home: -Infinity });
-
-  if (!typing && key in steps) go(place + steps[key]);
-  else if (!typing && key === "/") form.elements.search.select();
-  else if (key === "Enter" && target === list) pane.focus();
-  else if (["Enter", " "].includes(key) && target.matches("[data-value], [data-triple]")) activate(event);
-  else if (key === "Escape" || (target === form.elements.search && ["Enter", "ArrowDown"].includes(key))) list.focus();
-  else return;
-  event.preventDefault();
-}
-
-form.addEventListener("input", ({ target }) => {
-  update();
-  writeAddress(target === form.elements.search);
-});
-form.addEventListener("submit", (event) => event.preventDefault());
-document.getElementById("clear").addEventListener("click", () => refilter({}));
-document.getElementById("skip").addEventListener("click", () => form.elements.search.focus());
-previous.addEventListener("click", () => go(place - (place % PAGE) - PAGE));
-next.addEventListener("click", () => go(place - (place % PAGE) + PAGE));
-document.addEventListener("click", activate);
-document.addEventListener("keydown", onKey);
-window.addEventListener("popstate", readAddress);
-readAddress();

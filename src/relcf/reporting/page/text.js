@@ -1,13 +1,5 @@
 // An original and its counterfactual, sentence by sentence, with the differences marked.
 
-/** The only way in which data reaches the page: strings become text nodes, and never markup. */
-function element(tag, attributes, ...children) {
-  const node = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat(Infinity).filter((child) => child || child === 0));
-  return node;
-}
-
 /** The entities that get a colour: a document's replaced ones, or both of a sentence's. */
 const colouredIn = (entry) => new Set(data.documents ? entry.replaced : [0, 1]);
 
@@ -109,13 +101,4 @@ function keySentences(entry, { before, after, evidence }) {
   const cost = ([a, b]) => Math.abs(a - b) + passage.text.length * (!evidence.includes(a) + !evidence.includes(b));
   const [best] = heads.flatMap((a) => tails.map((b) => [a, b])).sort((x, y) => cost(x) - cost(y));
   return [...new Set(best)].sort((a, b) => a - b);
-}
-
-function table(kind, headings, rows) {
-  const head = element(
-    "tr",
-    {},
-    headings.map((heading) => element("th", { scope: "col" }, heading)),
-  );
-  return element("table", { class: kind }, element("thead", {}, head), element("tbody", {}, rows));
 }

@@ -227,9 +227,9 @@ def test_a_run_gets_its_own_figures(task, data, old):
         relcf.audit(run, old / ("pspc" if data == "paper" else "paper"))
 
 
-def legend(folder):
+def memorised_on_page(folder):
     page = (folder / "report.html").read_text(encoding="utf-8")
-    return re.findall(r"</i>(\d+ [a-z ,]+)</span>", page), re.search(r'id="verdict".*?<h2.*?>(.*?)<', page, re.S)[1]
+    return re.search(r'data-figure="memorised".*?<b>(.*?)<', page, re.S)[1], "Answered from memory" in page
 
 
 def test_the_page_counts_old_names_as_the_audit_does(tmp_path):
@@ -246,11 +246,11 @@ def test_the_page_counts_old_names_as_the_audit_does(tmp_path):
     old = ("Ann", "P802", "Bo")
     audit = relcf.audit(lambda example: [old], dataset(*pairs), output_dir=tmp_path)
     assert counts(audit, "memorised") == (30, 30)
-    assert legend(tmp_path) == (["30 answered with the old names"], "It remembers.")
+    assert memorised_on_page(tmp_path) == ("100.0%", True)
 
     audit = relcf.audit(lambda example: [old, (0, "P802", 1)], dataset(*pairs), output_dir=tmp_path)
     assert (audit.consistency_changed, audit.memorised) == (1, 1)
-    assert legend(tmp_path) == (["30 kept, but given with the old names too"], "It reads, and remembers too.")
+    assert memorised_on_page(tmp_path) == ("100.0%", True)
 
     relcf.audit(lambda example: [(0, "P802", 1)], dataset(*pairs), output_dir=tmp_path)
     assert 'data-figure="memorised"' not in (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -280,7 +280,8 @@ def test_many_triples_from_few_pairs_are_too_little_for_a_verdict(tmp_path):
     text, triples = "[{}:0] " + " ".join(f"[e{e}:{e}] and" for e in range(1, 41)), [(0, e, "P40") for e in range(1, 41)]
     data = dataset(pair("A", text.format("Ann"), text.format("Eve"), triples))
     audit = relcf.audit(lambda example: [(h, r, t) for h, t, r in triples], data, output_dir=tmp_path)
-    assert "So few, from 1 pair," in audit.summary() and legend(tmp_path) == (["40 kept"], "Too little to tell.")
+    assert "So few, from 1 pair," in audit.summary()
+    assert "So few, from 1 pair," in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_findings_are_plain_sentences_that_say_what_was_left_out():

@@ -7,9 +7,11 @@ from typer.testing import CliRunner
 
 import relcf
 from relcf.cli import app
+from relcf.dataset.pairing import AS_GIVEN, pair
 from relcf.records import Triple
-from relcf.reporting import Answers, Unmatched, answers_page
-from relcf.scoring import score_predictions
+from relcf.reporting import Answers, Unmatched, audit_page
+from relcf.scoring.consistency import CONSISTENCIES, consistency_of, judged
+from relcf.scoring.dependence import Dependence
 from relcf.scoring.intervals import Share
 from tests.reporting.releases import CAUSE, CONTAINER, MARKUP, ORIGIN
 from tests.reporting.test_page import texts, titles
@@ -42,6 +44,16 @@ def said(*facts):
     return {Triple(*fact[:3]) for fact in facts}
 
 
+def answers_page(before, after, dependence=None, figures=None, **options):
+    """An audit's page, with the consistencies of these answers."""
+    answered = [p for p in pair(before.split, after.split).pairs if p.counterfactual not in after.failed]
+    outcomes = list(judged(before.split, after.split, answered, before.predictions, after.predictions, AS_GIVEN))
+    measured = {name: consistency_of(o for o in outcomes if name in o.figures).figure for name in CONSISTENCIES}
+    figures = {name: figure for name, figure in measured.items() if figure.total} | (figures or {})
+    usual = {"model": "", "name": "lives", "findings": [], "sample": False, "too_many_failures": False}
+    return audit_page(dependence or Dependence(figures={}), figures=figures, answers=(before, after), **usual | options)
+
+
 def page_of(after, unmatched=None, failed=None, supported=True, **options):
     """The model is right on every original, and `after` has its answers on the counterfactuals."""
     originals, renamed = pairs(len(after), supported)
@@ -59,8 +71,7 @@ def mixed():
 def test_the_page_opens_on_the_headline_and_the_least_consistent_relations(show, mixed):
     page = show(mixed)
     assert page.inner_text(".headline b") == f"{20 / 24:.1%}"
-    assert "Of the 24 supported, changed triples" in page.inner_text("#verdict")
-    assert texts(page, "#verdict .legend span") == ["20 kept", "4 lost"]
+    assert "it found 24 on the originals, and 20 of those again" in page.inner_text("#consistency")
     assert texts(page, ".figures b") == [f"{20 / 36:.1%}", f"{32 / 48:.1%}"]
     assert texts(page, "#weakest .label") == ["works for", "place of birth"]
     assert texts(page, "#weakest .figure") == ["75.0%", "9 of 12", "91.7%", "11 of 12"]
@@ -70,29 +81,11 @@ def test_the_page_opens_on_the_headline_and_the_least_consistent_relations(show,
     assert page.locator("tr.lost").count() == 2
 
 
-@pytest.mark.parametrize("supported", [True, False])
-def test_the_headline_is_the_one_that_score_gives(supported):
-    after = [said(*FACTS[i % 4 :]) for i in range(9)]
-    originals, renamed = pairs(9, supported)
-    scores = score_predictions(originals, [said(*FACTS)] * 9, counterfactual=renamed, cf_predictions=after).pairs
-    part = scores.supported if supported else scores.changed
-    headline = re.search('class="headline">(.*?)</p>', page_of(after, supported=supported), re.DOTALL)[1]
-    assert re.findall(r"\d+\.\d%", headline) == [f"{x:.1%}" for x in (part.consistency, *part.consistency_interval)]
-
-
-@pytest.mark.parametrize(
-    ("after", "verdict"),
-    [
-        ([said(*FACTS)] * 15, "It reads."),
-        ([said(*FACTS)] * 12 + [said()] * 3, "It mostly reads."),
-        ([said(BORN)] * 15, "It reads only in part."),
-        ([said(COUNTRY)] * 15, "It does not follow the text."),
-        ([said(*FACTS, *((t, 0, r) for t in (1, 2, 3) for r in "ab"))] * 15, "It is consistent, but mostly wrong."),
-        ([said(*FACTS)] * 14, "Too little to tell."),
-    ],
-)
-def test_the_verdict(after, verdict):
-    assert f">{verdict}</h2>" in page_of(after)
+def test_the_figures_are_those_that_the_page_is_given():
+    given = Share(value=0.123, interval=[0.1, 0.456], count=123, total=1000)
+    page = page_of([said(*FACTS)], figures={"consistency_supported": given})
+    headline = re.search('class="headline">(.*?)</p>', page, re.DOTALL)[1]
+    assert re.findall(r"\d+\.\d%", headline) == ["12.3%", "10.0%", "45.6%"]
 
 
 @pytest.mark.parametrize(("common", "expected"), [("abcde", "abcdez"), ("abcd", "zabcd")])
@@ -107,7 +100,9 @@ def test_a_rare_relation_is_ranked_last_unless_few_are_common(common, expected):
 
 def test_a_model_that_finds_nothing_gets_no_figure(show):
     page = show(answers_page(*(Answers(side, [said()]) for side in pairs(1))))
-    assert "it had none to keep" in page.inner_text("#verdict") and not texts(page, ".headline, #weakest, .figures b")
+    assert "cannot be measured" in page.inner_text("#consistency") and not texts(
+        page, ".headline, #weakest, .figures b"
+    )
 
 
 @pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
@@ -148,9 +143,9 @@ def test_old_names_are_shown_as_memory_and_failed_pairs_count_nowhere(show):
     unmatched = dict.fromkeys(range(16), (*old, Unmatched(MARKUP, "likes", "tea")))
     extras = {"figures": {"memorised": Share.of([(2, 3)] * 15)}, "findings": [MARKUP], "model": MARKUP}
     page = show(page_of([said()] * 16, unmatched, {0: "TimeoutError"}, **extras))
-    assert (page.inner_text("#verdict h2"), texts(page, ".findings li")) == ("It remembers.", [MARKUP])
+    assert texts(page, ".findings li") == [MARKUP]
     assert page.inner_text("h1") == f"Does {MARKUP} read, or remember?"
-    assert texts(page, "#verdict .legend span") == ["30 answered with the old names"]
+    assert "count in no figure: 1." in page.inner_text("#consistency")
     assert page.inner_text("[data-figure=memorised] dd") == "66.7% of 45"
     assert texts(page, "[data-triple='0'] .instead") == ["It said Ada place of birth Bernold names"]
     assert texts(page, ".wrong td div")[-1] == f"{MARKUP} likes teamatches nothing"
@@ -211,7 +206,7 @@ def test_sentence_predictions_are_searched_filtered_and_linked_on_a_phone(show):
     after = Answers(edited, [ORIGIN, CONTAINER, None], {2: [Unmatched("", "no idea", "")]})
     page = show(answers_page(Answers(originals, [CAUSE] * 3), after))
     page.set_viewport_size(PHONE)
-    assert texts(page, "#verdict .legend span") == ["1 kept", "2 lost"]
+    assert page.inner_text(".headline b") == "33.3%"
     assert texts(page, ".instead") == [f"It said {CONTAINER}"]
     page.fill("#search", "The <e1>cat</e1> saw <e2>dog</e2> 3.")
     page.click("#results li")
@@ -232,6 +227,9 @@ def test_a_folder_takes_lists_as_it_takes_files(show, document_folder, tmp_path)
         "✓太郎 place of birth P19 東京",
         "✗太郎 place of birth P19 京都It said 太郎 residence P551 京都",
     ]
+    scores = relcf.score(document_folder, predictions=before, cf_predictions=after)
+    assert " ".join(scores.verdict()) in page.inner_text("#consistency") and not texts(page, "#verdict, #no-verdict")
+    assert page.inner_text(".headline b") == f"{scores.consistency_supported:.1%}" == "0.0%"
     # Ada's citizenship is missed too, but the judge found no support for it.
     assert texts(page, "#results .bad") == ["1 of 1 lost", "too-few-affected"]
     file = submission(tmp_path / "f", ("Ada", 0, 1, "P19"), ("Ada", 0, 2, "P27"), ("東京", 0, 1, "P19"))

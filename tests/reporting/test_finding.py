@@ -5,9 +5,21 @@ import csv
 import pytest
 
 from relcf.relation_names import relation_name
-from relcf.reporting import Answers, Unmatched, answers_page
+from relcf.reporting import Answers, Unmatched
 from tests.reporting.releases import CAUSE, CONTAINER, MARKUP, ORIGIN
-from tests.reporting.test_answers import BORN, CITIZEN, COUNTRY, DESKTOP, FACTS, PHONE, WORKED, page_of, pairs, said
+from tests.reporting.test_answers import (
+    BORN,
+    CITIZEN,
+    COUNTRY,
+    DESKTOP,
+    FACTS,
+    PHONE,
+    WORKED,
+    answers_page,
+    page_of,
+    pairs,
+    said,
+)
 from tests.reporting.test_page import texts, titles
 from tests.scoring.examples import document, sentence, split
 

@@ -130,7 +130,7 @@ def test_sentences_show_the_edit_the_reasoning_and_rejected_attempts(show, sente
     assert (texts(page, "del"), texts(page, "ins")) == (["caused"], ["gave off"])
     assert texts(page, "tr.lost td") == [f"✓fire {CAUSE} smoke", f"✗fire {ORIGIN} smokeIt said {CAUSE}old label"]
     assert texts(page, "#text .entity.lit") == ["fire", "smoke"] * 2
-    assert texts(page, "#verdict .legend span") == ["1 answered with the old label"]
+    assert page.inner_text(".headline b") == "0.0%"
     assert texts(page, "#detail .facts dd") == ["caused", "gave off", "Smoke has a source."]
     assert page.is_hidden("[name=type]")
     assert "without Other" in page.inner_text("footer") and page.inner_text("[data-figure=f1] b") == "100.0%"

@@ -16,7 +16,8 @@ from relcf.auditing.matching import Matched, Matcher, Relations
 from relcf.auditing.result import Audit, AuditCounts, UnmatchedAnswer, findings, is_many
 from relcf.dataset.pairing import Key, Pair, Rules
 from relcf.records import key
-from relcf.reporting import Answers, Unmatched, answers_page
+from relcf.reporting import Answers, Unmatched, audit_page
+from relcf.scoring.dependence import Dependence
 from relcf.scoring.intervals import pack
 from relcf.scoring.results import DataId
 
@@ -131,10 +132,12 @@ def _lost_triples(
 
 def _page(audit: Audit, factual: AskedSplit, edited: AskedSplit, pairs: Sequence[Pair]) -> str:
     originals = {p.counterfactual: factual.matchers[p.factual] for p in pairs if p.factual in factual.matchers}
-    return answers_page(
-        _answers(factual, {}),
-        _answers(edited, originals),
+    return audit_page(
+        Dependence(figures=audit.figures),
+        answers=(_answers(factual, {}), _answers(edited, originals)),
         model=audit.extractor,
+        name=audit.data.name,
+        sample=audit.sample,
         figures=audit.measured(),
         findings=audit.findings,
         relation_names=audit.relation_names,

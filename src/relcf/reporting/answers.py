@@ -1,16 +1,18 @@
-"""A model's answers on both sides of the pairs, what became of each triple, and the verdict on them all."""
+"""A model's answers on both sides of the pairs, and what became of each triple."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from relcf.dataset.loading import Split
 from relcf.dataset.pairing import Key, Pair, Rules, gold_of
 from relcf.records import Document, Record, Sentence
 from relcf.scoring import Prediction
-from relcf.scoring.consistency import CONSISTENCIES, checked_pairing, consistency_of, judged
-from relcf.scoring.verdict import NO_VERDICT, headline, short_verdict
+from relcf.scoring.consistency import checked_pairing, consistency_of, judged
+from relcf.scoring.intervals import Share
+from relcf.scoring.verdict import headline
 
 ENOUGH_TO_RANK = 10  # With fewer right answers, a relation's share is mostly chance.
 
@@ -60,13 +62,13 @@ class WrongAnswer(NamedTuple):
 
 
 class PairedAnswers:
-    """The answers of both sides, pair by pair. `figures` has each consistency, and `headline` names the main one."""
+    """The answers of both sides, pair by pair. `headline` names the consistency, among `figures`, that counts."""
 
-    def __init__(
-        self, factual: Answers, counterfactual: Answers, rules: Rules, *, too_many_failures: bool = False
-    ) -> None:
-        self.too_many_failures = too_many_failures
-        self.factual, self.counterfactual, self.rules = factual, counterfactual, rules
+    def __init__(self, factual: Answers, counterfactual: Answers, rules: Rules, figures: Mapping[str, Share]) -> None:
+        self.factual = factual
+        self.counterfactual = counterfactual
+        self.rules = rules
+        self.headline = headline(figures)
         self.pairs = checked_pairing(factual.split, counterfactual.split).pairs
         given = (factual.predictions, counterfactual.predictions, rules)
         self.outcomes = {
@@ -74,42 +76,19 @@ class PairedAnswers:
             for pair in self.pairs
             if pair.factual not in factual.failed and pair.counterfactual not in counterfactual.failed
         }
-        every = [outcome for outcomes in self.outcomes.values() for outcome in outcomes]
-        self.figures = {name: consistency_of(o for o in every if name in o.figures).figure for name in CONSISTENCIES}
-        self.headline = headline(self.figures)
         self.on_page = {pair: self._on_page(pair) for pair in self.pairs}
-        listed = (outcome for pair in self.on_page.values() for outcome in pair.get("outcomes", ()) if outcome)
-        self.counted = [outcome for outcome in listed if outcome["counts"] and outcome["right"][0]]
-        # An extractor may give the old fact in place of the new one, or beside it.
-        kept_too = [outcome["right"][1] for outcome in self.counted if outcome["memorised"]]
-        self.remembered, self.kept_and_remembered = kept_too.count(False), kept_too.count(True)
 
-    def verdict(self) -> tuple[str, str]:
-        """The verdict, and the name of its colour."""
-        if self.too_many_failures:
-            return NO_VERDICT, "bad"
-        return short_verdict(
-            self.figures,
-            len(self.outcomes),
-            remembered=self.remembered,
-            kept_and_remembered=self.kept_and_remembered,
-            mostly_wrong=self._is_mostly_wrong(),
-        )
-
-    def by_relation(self) -> list[tuple[str, int, int, bool]]:
-        """Each relation, how often it was kept and found, and whether it is too rare to rank. The worst come first."""
-        kept = defaultdict(list)
-        for outcome in self.counted:
-            kept[outcome["relation"]].append(outcome["right"][1])
+    def by_relation(self) -> list[tuple[str, Share, bool]]:
+        """Each relation, its headline consistency, and whether it is too rare to rank. The worst come first."""
+        counted = defaultdict(list)
+        for outcome in chain.from_iterable(self.outcomes.values()):
+            if outcome.found and self.headline in outcome.figures:
+                counted[outcome.factual[2]].append(outcome)
+        shares = {relation: consistency_of(outcomes).figure for relation, outcomes in counted.items()}
         # In a small sample nearly all are rare, and the few others would lead however consistent they are.
-        least = ENOUGH_TO_RANK if sum(len(found) >= ENOUGH_TO_RANK for found in kept.values()) >= 5 else 0
-        rows = [(relation, sum(found), len(found), len(found) < least) for relation, found in kept.items()]
-        return sorted(rows, key=lambda row: (row[3], row[1] / row[2], -row[2], row[0]))
-
-    def _is_mostly_wrong(self) -> bool:
-        """A model that answers everything keeps everything, without reading a word."""
-        right = sum(outcome.found_again for outcomes in self.outcomes.values() for outcome in outcomes)
-        return sum(len(self.on_page[pair]["wrong"][1]) for pair in self.outcomes) > right
+        least = ENOUGH_TO_RANK if sum(share.total >= ENOUGH_TO_RANK for share in shares.values()) >= 5 else 0
+        rows = [(relation, share, share.total < least) for relation, share in shares.items()]
+        return sorted(rows, key=lambda row: (row[2], row[1].value, -row[1].total, row[0]))
 
     def _on_page(self, pair: Pair) -> dict[str, Any]:
         """Why a pair `failed`, or else its `wrong` answers, and an outcome or None for each triple of its original.
@@ -126,7 +105,6 @@ class PairedAnswers:
                 "relation": outcome.factual[2],
                 "changed": outcome.changed,
                 "counts": self.headline in outcome.figures,
-                "memorised": bool(outcome.memorised(after.record, after.found, after.old_facts)),
                 "right": [outcome.found, outcome.found_again],
                 "said": [
                     before.in_place_of(outcome.factual),
@@ -157,7 +135,6 @@ class _Reading:
         self.found = rules.answers(answers.predictions[row])
         self.mistakes = sorted(self.found - rules.answers(gold_of(self.record)))
         self.unmatched = answers.unmatched.get(row, ())
-        self.old_facts = {fact for answer in self.unmatched for fact in answer.old_facts}
         self.old_label = original.relation if isinstance(original, Sentence) else None
 
     def wrong(self) -> list[WrongAnswer]:

@@ -76,6 +76,11 @@ class Entries:
         counts = self.factual + self.counterfactual + Counter(filter(None, intended))
         return [relation for relation, _ in counts.most_common()]
 
+    def unique_titles(self) -> set[str]:
+        """The titles by which an address can name an original."""
+        uses = Counter(original["title"] for original in self.originals)
+        return {text for text, number in self.strings.items() if uses[number] == 1}
+
     def wrong_answers(self) -> Iterator[WrongAnswer]:
         return (answer for entry in self.rows for side in entry.get("wrong", ()) for answer in side)
 

@@ -1,6 +1,6 @@
 """Putting the page together: figures, charts, template, style, scripts and data in one file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -19,10 +19,14 @@ from relcf.relation_names import relation_name
 from relcf.reporting.answers import ENOUGH_TO_RANK, Answers, PairedAnswers
 from relcf.reporting.charts import charts
 from relcf.reporting.entries import Entries
+from relcf.reporting.triples import listed_triples
 from relcf.scoring import choose_negative, read_predictions, score_predictions
+from relcf.scoring.consistency import CONSISTENCIES
+from relcf.scoring.dependence import TRIPLE_VERDICTS, Dependence
 from relcf.scoring.intervals import Share
 from relcf.scoring.predictions import Predictions
-from relcf.scoring.verdict import ENOUGH_ANSWERS, ENOUGH_PAIRS
+from relcf.scoring.results import PairScores
+from relcf.scoring.verdict import NO_VERDICT, consistency_verdict
 
 logger = get_logger(__name__)
 
@@ -48,7 +52,7 @@ def report(
     ```
 
     Given a model's `predictions` for `split` and its `cf_predictions` for that split's counterfactuals, the page opens
-    on whether the model reads or remembers. They are files, lists or mappings, as for `score`. `negative_label` is the
+    on the model's consistency and mistakes. They are files, lists or mappings, as for `score`. `negative_label` is the
     label that means "no relation", when its name is not a usual one. `encoding` and `offsets` are for files, as in
     `build`. `output` replaces an earlier report, and no other file.
     """
@@ -66,6 +70,7 @@ def report(
         raise RelcfError(f"{output} exists and is not a report of relcf's. Move it away, or give another --output.")
 
     answers = scores = None
+    figures: dict[str, Share] = {}
     if predictions is not None:
         factual, changed = (Split.from_release(release, n, release.rows("factual", n)) for n in (split, f"{split}_cf"))
         negative = choose_negative(factual, negative_label)
@@ -73,7 +78,9 @@ def report(
         after = read_predictions(cf_predictions, changed, name="--cf-predictions", encoding=encoding, offsets=offsets)
         scores = score_predictions(factual, before, counterfactual=changed, cf_predictions=after, negative=negative)
         rules = Rules(scores.negative_label, frozenset(scores.symmetric))
-        answers = PairedAnswers(Answers(factual, before), Answers(changed, after), rules)
+        assert scores.pairs
+        figures = _figures(scores.pairs)
+        answers = PairedAnswers(Answers(factual, before), Answers(changed, after), rules, figures)
     manifest = release.manifest
     entries = Entries.of_release(release, answers)
     page = _render(
@@ -85,11 +92,21 @@ def report(
         manifest=manifest,
         charts=charts(manifest, entries),
         scores=scores,
+        figures=figures,
+        consistency_sentences=scores.verdict() if scores else [],
         answers=answers,
     )
     write_whole(output, page)
     logger.info(f"Wrote {len(entries.rows):,} counterfactuals and rejects, {len(page.encode()) / 1e6:.1f} MB.")
     return output
+
+
+def _figures(pairs: PairScores) -> dict[str, Share]:
+    """The figures of `score`, by their names in an audit. Its F1 has neither a count nor an interval."""
+    slices = zip(CONSISTENCIES, (pairs, pairs.changed, pairs.supported), strict=True)
+    f1 = {"f1": pairs.factual_f1, "counterfactual_f1": pairs.counterfactual_f1}
+    figures = {name: Share(value=value, interval=None, count=0, total=0) for name, value in f1.items()}
+    return figures | {name: part.figure for name, part in slices if part}
 
 
 def is_replaceable(path: Path) -> bool:
@@ -101,62 +118,83 @@ def is_replaceable(path: Path) -> bool:
     return not start or _END_OF_TITLE in start
 
 
-def answers_page(
-    factual: Answers,
-    counterfactual: Answers,
+def audit_page(
+    dependence: Dependence,
     *,
-    model: str = "",
-    figures: Mapping[str, Share] | None = None,
-    findings: Sequence[str] = (),
-    relation_names: Mapping[str, str] | None = None,
+    model: str,
+    name: str,
+    findings: Sequence[str],
+    figures: Mapping[str, Share],
+    sample: bool,
+    too_many_failures: bool,
+    answers: tuple[Answers, Answers] | None = None,
+    relation_names: Mapping[str, str] = {},
     rules: Rules = AS_GIVEN,
-    too_many_failures: bool = False,
 ) -> str:
-    """The HTML page of a model's answers on two loaded splits, which it pairs itself.
+    """The HTML page of an audit. It shows the verdict and the figures that it is given, and works out none.
 
     Args:
-        factual, counterfactual: The rows that were asked, with the answers.
-        model: What the page calls the model.
-        figures: More figures, by their names in `audit.json`: `memorised`, `names_only_recall`, `f1` and
-            `counterfactual_f1`. The page words and explains them. It counts the consistencies itself.
-        findings: Plain sentences, shown under the verdict.
+        dependence: The verdict and the triples, which are read once. An audit in format 1 has neither.
+        model, name: What the page calls the extractor, and the data.
+        findings: Plain sentences, besides the verdict's.
+        figures: Those to show, by their names in `audit.json`.
+        sample: Whether the data is the bundled sample.
+        too_many_failures: Show the findings and the pairs, and no verdict, triple or figure.
+        answers: With gold labels, the originals and the counterfactuals that were asked, with the answers.
         relation_names: Relation ids with their names. Wikidata's are known already.
         rules: The label that means "no relation", and the relations that have no direction.
-        too_many_failures: Show the pairs and the findings, and no figure.
     """
-    split = factual.split
-    answers = PairedAnswers(factual, counterfactual, rules, too_many_failures=too_many_failures)
+    paired = entries = None
+    sentences = []
+    task = answers[0].split.task if answers else None
+    if answers and task:
+        paired = PairedAnswers(*answers, rules, figures)
+        entries = Entries.of_answers(paired)
+        f1 = (figures[key].value if key in figures else None for key in ("f1", "counterfactual_f1"))
+        measured = {paired.headline: Share.of([]), **figures}
+        sentences = consistency_verdict(measured, task, len(paired.outcomes), *f1)
+    triples = listed_triples(dependence.triples, entries.unique_titles() if entries else ())
     return _render(
-        Entries.of_answers(answers),
-        relation_names or {},
-        name=split.source.name,
-        sample=split.source.sample,
-        documents=split.task == "documents",
+        entries,
+        relation_names,
+        name=name,
+        sample=sample,
+        documents=task == "documents",
         model=model,
+        dependence=dependence,
+        triples=triples,
+        triple_names=_names((triple["relation"] for triple in triples), relation_names),
         findings=findings,
-        answers=answers,
-        figures=figures or {},
+        too_many_failures=too_many_failures,
+        answers=paired,
+        figures=figures,
+        consistency_sentences=sentences,
     )
 
 
-def _render(entries: Entries, relation_names: Mapping[str, str], **values: Any) -> str:
+def _names(relations: Iterable[str], given: Mapping[str, str]) -> dict[str, str]:
+    """The relations that have a name besides their id."""
+    return {id: name for id in relations if (name := given.get(id) or relation_name(id)) != id}
+
+
+def _render(entries: Entries | None, relation_names: Mapping[str, str], **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("relcf.reporting", "page"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"number": "{:,}".format, "percent": lambda x: "n/a" if x is None else f"{x:.1%}"}
-    wrong_answers = list(entries.wrong_answers())
+    environment.filters |= {"number": "{:,}".format, "percent": lambda x: "n/a" if x is None else f"{x:z.1%}"}
+    wrong_answers = list(entries.wrong_answers()) if entries else []
     answered = sorted({answer.relation_id for answer in wrong_answers if answer.relation_id})
-    relations = list(dict.fromkeys([*entries.relations(), *answered]))
-    names = {id: relation_names.get(id) or relation_name(id) for id in relations}
+    relations = list(dict.fromkeys([*entries.relations(), *answered])) if entries else []
+    absent = dict.fromkeys(("manifest", "scores", "dependence", "model", "too_many_failures"))
     return environment.get_template("page.html.jinja").render(
-        {"manifest": None, "charts": [], "scores": None, "model": "", "findings": [], "figures": {}} | values,
+        absent | {"charts": [], "findings": []} | values,
         entries=entries,
         relations=relations,
         wrong_kinds={answer.kind for answer in wrong_answers},
-        names={id: name for id, name in names.items() if name != id},
+        names=_names(relations, relation_names),
+        triple_verdicts=TRIPLE_VERDICTS,
+        no_verdict=NO_VERDICT,
         enough_to_rank=ENOUGH_TO_RANK,
-        enough_answers=ENOUGH_ANSWERS,
-        enough_pairs=ENOUGH_PAIRS,
         source=lambda name: files("relcf.reporting").joinpath("page", name).read_text(encoding="utf-8"),
     )

@@ -12,7 +12,7 @@ _HEADLINES = {
 }
 # With fewer answers, or fewer pairs, a share is mostly chance.
 ENOUGH_ANSWERS, ENOUGH_PAIRS = 30, 10
-READS, MOSTLY_READS, READS_IN_PART = 0.9, 0.7, 0.3
+MOSTLY_READS = 0.7
 NO_VERDICT = "No verdict: too many calls failed."
 FORMAT_1_NOTE = "These stored intervals are a percentile bootstrap's, which are too narrow near 0 and 100."
 SAMPLE_NOTE = "This is the model-written sample: do not report these figures."
@@ -26,30 +26,6 @@ def headline(figures: Mapping[str, Share]) -> str:
 
 def is_too_little(figure: Share, pairs: int) -> bool:
     return figure.total < ENOUGH_ANSWERS or pairs < ENOUGH_PAIRS
-
-
-def short_verdict(
-    figures: Mapping[str, Share], pairs: int, *, remembered: int, kept_and_remembered: int, mostly_wrong: bool
-) -> tuple[str, str]:
-    """A short answer to "does it read, or remember?", and the name of its colour.
-
-    Of the headline's answers, `remembered` came back with the old names only, and `kept_and_remembered` with both.
-    """
-    name = headline(figures)
-    figure = figures[name]
-    if figure.value is None or is_too_little(figure, pairs) or name == "consistency":
-        return "Too little to tell.", "neutral"
-    if remembered > figure.total / 2:
-        return "It remembers.", "old"
-    if figure.value >= MOSTLY_READS and mostly_wrong:
-        return "It is consistent, but mostly wrong.", "warning"
-    if remembered + kept_and_remembered > figure.total / 2:
-        return "It reads, and remembers too.", "warning"
-    if figure.value >= MOSTLY_READS:
-        return "It reads." if figure.value >= READS else "It mostly reads.", "good"
-    if figure.value >= READS_IN_PART:
-        return "It reads only in part.", "warning"
-    return "It does not follow the text.", "bad"
 
 
 def consistency_verdict(

@@ -1,14 +1,11 @@
 // The view of the pairs as an address, which names things and so outlives a rerun that moves them.
 
-/** Put the view in the address. Each is a step for Back, but a search is one step however many keys it takes. */
 function writeAddress(typing = false) {
   const entry = found[place];
   const view = { ...filters(), view: isListing && "mistakes" };
   if (entry) Object.assign(view, { title: strings[originalOf(entry).title], id: entry.address });
   if (entry && triple) view.triple = tripleNames(entry)[triple];
-  const address = `#${new URLSearchParams(Object.entries(view).filter(([, value]) => value))}`;
-  if (address === location.hash) return;
-  history[typing && history.state?.typing ? "replaceState" : "pushState"]({ typing }, "", address);
+  setAddress(view, typing);
 }
 
 /** Show what an address asks for, and return a sentence on each part of it that this page lacks. */
@@ -18,7 +15,7 @@ function showAddress({ title, id, triple: tripleName, view, ...wanted }) {
   const unknown = Object.entries({ ...wanted, view: !isListing && view }).filter(
     ([name, value]) => value && filters()[name] !== value,
   );
-  const problems = unknown.map(([name, value]) => `This page has no ${name} “${value}”.`);
+  const problems = unknownParts(unknown);
   const isIt = (entry) => (id ? entry.address === id : strings[originalOf(entry).title] === title);
   const entry = entries.find(isIt);
   applyFilters();
@@ -28,8 +25,8 @@ function showAddress({ title, id, triple: tripleName, view, ...wanted }) {
     return [...problems, `${sentence} It may be from another dataset, or from an audit with another limit or seed.`];
   }
   if (!entry) {
-    // Without an address, open on a pair and not on a reject.
-    const first = location.hash
+    // Without a filter, open on a pair and not on a reject.
+    const first = Object.keys(wanted).length
       ? 0
       : Math.max(
           found.findIndex(({ reject }) => !reject),
@@ -50,11 +47,12 @@ function showAddress({ title, id, triple: tripleName, view, ...wanted }) {
 }
 
 function readAddress() {
-  const problems = showAddress(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
+  // An address with a verdict is about the audit's triples.
+  if (addressed().verdict && document.getElementById("triples")) return;
+  const problems = showAddress(addressed());
   notice.replaceChildren(...problems.map((problem) => element("p", {}, problem)));
-  // The browser knows how far a view was scrolled only if it has shown it before.
-  if (!location.hash || history.state) return;
-  history.replaceState({}, "");
+  if (!isNewAddress()) return;
+  list.focus({ preventScroll: true });
   form.scrollIntoView();
   if (triple && !problems.length) revealTriple();
 }

@@ -55,21 +55,15 @@ function step(distance) {
   if (!pane.contains(document.activeElement)) focusInView(list);
 }
 
-function focusSearch() {
-  focusInView(form.elements.search);
-  form.elements.search.select();
-}
-
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (hasModifier(event) || event.target.closest("#triples")) return;
   const { key, target } = event;
-  const typing = target.matches("input[type=search], select");
+  const typing = isTyping(event);
   const steps = { j: 1, k: -1 };
   if (target === list)
     Object.assign(steps, { ArrowDown: 1, ArrowUp: -1, PageDown: PAGE, PageUp: -PAGE, End: Infinity, Home: -Infinity });
 
   if (!typing && key in steps) step(steps[key]);
-  else if (!typing && key === "/") focusSearch();
   else if (key === "Enter" && target === list) focusInView(pane);
   else if (["Enter", " "].includes(key) && target.matches("[data-value], [data-triple]")) activate(event);
   else if (key === "Escape" || (target === form.elements.search && ["Enter", "ArrowDown"].includes(key)))
@@ -85,7 +79,6 @@ form.addEventListener("input", ({ target }) => {
 });
 form.addEventListener("submit", (event) => event.preventDefault());
 document.getElementById("clear").addEventListener("click", () => refilter({}));
-document.getElementById("skip").addEventListener("click", focusSearch);
 listMistakes?.addEventListener("click", () => {
   isListing = !isListing;
   show(0);
@@ -97,4 +90,5 @@ next.addEventListener("click", () => go(firstOnPage() + PAGE));
 document.addEventListener("click", activate);
 document.addEventListener("keydown", onKey);
 window.addEventListener("popstate", readAddress);
+showAddress({});
 readAddress();

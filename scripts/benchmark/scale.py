@@ -40,15 +40,15 @@ def a_hundred_thousand_documents(data: Path, work: Path) -> Iterator[str]:
     copies = chain(documents, chain.from_iterable(_perturbed(documents, copy) for copy in count(1)))
     shards = _saved(copies, _LARGE, work)
     # On both sides of the long build, as a shared machine's speed drifts.
-    short = [build(work / f"before-{n}", *medium) for n in range(2)]
+    short = [build(work / "before", *medium)]
     large = build(work / "large", "--train", shards, *options)
-    short += [build(work / f"after-{n}", *medium) for n in range(2)]
-    yield from (f"{_MEDIUM:,} real documents: {done}" for done in short)
     yield f"{_LARGE:,} perturbed documents: {large}"
+    yield f"the index's best is among the exact best three for {sum(large.recall)} of {len(large.recall):,} entities"
+    short.append(build(work / "after", *medium))
+    yield from (f"{_MEDIUM:,} real documents: {done}" for done in short)
     clock = large.seconds / _LARGE / mean(done.seconds / _MEDIUM for done in short)
     processor = large.processor_seconds / _LARGE / mean(done.processor_seconds / _MEDIUM for done in short)
     yield f"each takes {clock:.2f} times as long, and {processor:.2f} times as much of the processor"
-    yield f"the index's best is among the exact best three for {sum(large.recall)} of {len(large.recall):,} entities"
     built, log = work / "large/built", work / "log.txt"
     usage = measured(log, "-m", "relcf", "check", built)
     yield f"relcf check: {usage}: {log.read_text().splitlines()[-1]}"

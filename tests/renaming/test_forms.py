@@ -149,7 +149,7 @@ CASES = {
     ),
     "a spelling in another script": (
         "[Ivan Borovkov:0:PER] (Иван Боровков) left.",
-        rf"(?P<g>{W}) (?P<s>[A-Z][a-z]{{2}})[a-z]* \((?P=g) (?P=s)[a-z]+\) left\.",
+        rf"(?P<g>{W}) (?P<s>[A-Z])[a-z]+(?P<end>[a-z]) \((?P=g) (?P=s)[a-z]+(?P=end)\) left\.",
     ),
     "a name without its accents": (
         "[Ines Fernández:0:PER] left. [Fernandez:0:PER] wrote.",

@@ -74,7 +74,7 @@ class Choice:
         """One proposal gives a given name and a surname. A middle name or a pen name takes another."""
         person = entity if entity.category == "person" else cores[0].entity
         bearers = (entity for core in cores if core.role == "given name" for entity in core.bearers)
-        genders = {entity.gender for entity in bearers if entity.gender} or {person.gender}
+        genders = {entity.gender for entity in bearers} - {None} or {person.gender}
         gender = genders.pop() if len(genders) == 1 else None
         kind = next(filter(None, (core.kind for core in cores)), None)
         request = NameRequest(
@@ -172,6 +172,8 @@ class Choice:
         for core, new in trial.items():
             if key(new.name) == key(core.old):
                 yield "aliases"
+            if new.whole and analysis.gives_away(new.whole):
+                yield "leftovers"
 
     def _vetoes(self, trial: Mapping[Core, NewName]) -> Iterator[GuardName]:
         if self._veto:

@@ -34,6 +34,8 @@ def objections(analysis: Analysis, core: Core, new: NewName, gender: str | None)
         yield "harm"
     if core.role == "name":
         yield from _against_a_name(analysis, core, new)
+    if len({core.kind, new.proposal.kind} & (kinds.TITLES - {"title"})) == 2:  # A film for an album.
+        yield "kind"
     if core.role == "title" and not _can_be_the_title(analysis, core, new.name):
         yield "form"
 

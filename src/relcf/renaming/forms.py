@@ -6,7 +6,7 @@ College" and "LEC" cannot come to disagree.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -19,6 +19,8 @@ from relcf.renaming.entities import Entity
 from relcf.renaming.guards import GuardName
 from relcf.renaming.names import initials, unaccented, words_of
 from relcf.renaming.sources import Proposal
+
+_RESPELLINGS = (("i", "y"), ("ou", "u"), ("u", "ou"), ("a", "e"), ("e", "a"), ("o", "u"))
 
 Role = Literal["given name", "surname", "name", "title", "term", "year"]
 
@@ -136,24 +138,26 @@ def _citizen(name: str) -> str:
 def _nickname(name: str) -> str:
     syllable = re.match(r"[^aeiou]*[aeiou]+[^aeiou]?", name[1:])
     short = name[: 1 + syllable.end()] if syllable else name
-    return (
-        short
-        if 2 < len(short) < len(name) - 1 and not is_ordinary(short)
-        else f"{short[:4].rstrip('aeiouy') or short}ie"
-    )
+    if 2 < len(short) < len(name) - 1 and not is_ordinary(short):
+        return short
+    stem = short[:4].rstrip("aeiouy")
+    return f"{stem}ie" if len(stem) > 2 and f"{stem}ie" != name else _variant(name)
 
 
 def _variant(name: str) -> str:
-    """Another spelling, which stands for a translation or a transliteration."""
+    """Another spelling, which stands for a translation or a transliteration. Its ending, and so its gender, stays."""
     word = max(name.split(), key=len)
-    return name.replace(word, word[:-1] + {"e": "a", "y": "ie", "a": "ah"}.get(word[-1], f"{word[-1]}e"))
+    for old, new in _RESPELLINGS:
+        if old in word[1:-1]:
+            return name.replace(word, word[0] + word[1:].replace(old, new, 1))
+    return name.replace(word, word + word[-1])
 
 
 def _squashed(name: str) -> str:
     return unaccented("".join(words_of(name)))
 
 
-_INFLECTIONS = {
+_INFLECTIONS: dict[str, Callable[[str], str]] = {
     "name": str,
     "plural": lambda name: name if name.endswith(("s", "z")) else f"{name}s",
     "adjective": _adjective,

@@ -9,15 +9,18 @@ from relcf.renaming.entity_types import category_of
 from relcf.renaming.forms import Core
 from relcf.renaming.names import is_acronym, words_of
 from relcf.renaming.occurrences import Occurrences
-from relcf.renaming.text import Text
+from relcf.renaming.text import Phrases, Text, phrase_key
 
 _EXPLAINS = (
     r"\b(acronym|conflation|derive[sd]|etymolog|literally|lit \.|meaning|means [\"“']|portmanteau|word for"
     r"|translat(es|ed) (as|to)|\w+(an|ch|ese|ic|ish) for (the|[\"“'])"
     r"|name (indicates|suggests)|giving it its|takes its name)"
 )
-_GLOSS = re.compile(rf"([\"”] )?(\( ([,;] )?([\"“] ([a-z]|(The|An?) )|English )|([^.]{{0,45}}? )??{_EXPLAINS})")
-_ON_THE_NAME = re.compile(rf"(?i:the|its) (\w+ ['’]s )?name [^.]*{_EXPLAINS}|{_EXPLAINS}[^.]* its name")
+_NAMED_FOR = r"name (implies|indicates|suggests)|play on (the )?words|takes its name"
+_GLOSS = re.compile(
+    rf"([\"”] )?(\( ([,;] )?([\"“] ([a-z]|(The|An?) )|English |(\w+ ; )?in English )|([^.]{{0,45}}? )??{_EXPLAINS})"
+)
+_ON_THE_NAME = re.compile(rf"(?i:the|its) (\w+ ['’]s )?name [^.]*{_EXPLAINS}|{_EXPLAINS}[^.]* its name|{_NAMED_FOR}")
 _DESCRIBED_KINDS = kinds.EVENTS | {"continent", "language", "number"}
 
 
@@ -57,15 +60,23 @@ def _is_explained(text: Text, entity: Entity, occurrences: Occurrences, is_first
             if all(gazetteer.entry(text.spelling(host.span)) or "(" in gloss[0] for host in others):
                 return True
     return (
-        is_first and "name" in text.vocabulary and _ON_THE_NAME.search(text.following(0, len(text.tokens))) is not None
+        is_first
+        and not text.vocabulary.isdisjoint(("name", "words"))
+        and _ON_THE_NAME.search(text.following(0, len(text.tokens))) is not None
     )
 
 
 def _is_a_word_too(text: Text, entity: Entity, occurrences: Occurrences) -> bool:
     """ "Lunula", in a text on the lunula."""
-    word = entity.name.lower()
-    places = (at for at, token in enumerate(text.tokens) if token == word) if word in text.vocabulary else ()
-    return any(not (occurrences.hosts(range(at, at + 1)) or text.token(at - 1) in "./@") for at in places)
+    words = phrase_key(entity.name)
+    if not words or not text.vocabulary.issuperset(words):
+        return False
+    phrases = Phrases[str]()
+    phrases.add(entity.name, entity.name)
+    return any(
+        text.spelling(span).islower() and not (occurrences.hosts(span) or text.token(span.start - 1) in "./@")
+        for span, _ in phrases.find(text)
+    )
 
 
 def _is_defined(text: Text, span: range) -> bool:

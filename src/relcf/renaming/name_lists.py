@@ -8,6 +8,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any, NamedTuple
 
+from relcf.renaming.english.lexicon import WORDS, word_set
 from relcf.renaming.names import script_of, unaccented
 
 _LANGUAGE_OF_SCRIPT = {
@@ -26,6 +27,7 @@ _LANGUAGE_OF_SCRIPT = {
     "TAMIL": "ta",
     "THAI": "th",
 }
+_UNISEX = word_set(WORDS["unisex"])
 _FEWEST_NAMES = 20
 _NOT_ONE_WORD = re.compile(r"[\s.'’-]")
 
@@ -38,8 +40,8 @@ class NameList(NamedTuple):
 
 
 def gender_of(given_name: str) -> str | None:
-    """The gender that a given name has in most of the languages that have it."""
-    return _genders().get(given_name)
+    """The gender that a given name has in most of the languages that have it, unless English gives it to both."""
+    return None if given_name in _UNISEX else _genders().get(given_name)
 
 
 def is_given_name(word: str) -> bool:

@@ -57,7 +57,7 @@ class Occurrences:
 
     def _is_all_of(self, span: range, mention: range) -> bool:
         before, after = self._text.folded[mention.start : span.start], self._text.folded[span.stop : mention.stop]
-        return before in ([], ["the"]) and not any(word.isalnum() for word in after)
+        return before in ([], ["the"]) and not any(word.isalpha() for word in after)  # A sequel has a number.
 
     @cached_property
     def _places(self) -> dict[int, range]:
@@ -80,7 +80,8 @@ class Occurrences:
             return False
         if role == "given name":
             after = text.token(span.stop)
-            return bool(hosts) or (after.istitle() and after.lower() not in lexicon.FUNCTION_WORDS)
+            is_in_another_name = bool(hosts) and text.word_before(span.start).lower() not in lexicon.RANKS
+            return is_in_another_name or (after.istitle() and after.lower() not in lexicon.FUNCTION_WORDS)
         before = text.token(span.start - 1)
         is_a_given_name = is_given_name(before) or (
             text.english and before.istitle() and not lexicon.is_ordinary(before)

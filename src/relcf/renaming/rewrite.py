@@ -11,6 +11,7 @@ from relcf.renaming.forms import Core, NewNames, Site, Slot, cores_in, render
 from relcf.renaming.names import is_symbol
 from relcf.renaming.text import Mention
 
+_PARTS = ("ern", "central", "continental", "contiguous")
 _QUOTES = ("'", "‘", "`")
 
 
@@ -101,7 +102,9 @@ def _article(analysis: Analysis, site: Site, core: Core, new: str) -> Iterator[E
     had_the, needs_the = _takes_the(text.spelling(span)), _takes_the(new)
     if had_the == needs_the or _describes_what_follows(analysis, span):
         return
-    first = span.start - text.token(span.start - 1).endswith(("ern", "central"))  # "The eastern United States"
+    first = span.start  # Of the whole phrase, as in "the southern and central United States".
+    while text.token(first - 1).endswith(_PARTS) or text.following(first - 2, 2).endswith(("ern and ", "ern , ")):
+        first -= 1
     before = text.token(first - 1)
     if had_the and before.lower() == "the" and _is_free(analysis, first - 1, span):
         end = text.ends[first - 1] + (text.string[text.ends[first - 1]] == " ")
@@ -133,9 +136,9 @@ def _describes_what_follows(analysis: Analysis, span: range) -> bool:
         for h in analysis.occurrences.hosts(after)
     ):
         return False
-    return grammar.is_modifier(text, span) or (
-        text.token(span.stop) in ("–", "/") and text.token(span.stop + 1).istitle()
-    )
+    is_a_domain = text.token(span.stop) == "." and text.is_glued(span.stop + 1) and text.token(span.stop + 1).islower()
+    is_one_of_two = text.token(span.stop) in ("–", "/") and text.token(span.stop + 1).istitle()
+    return grammar.is_modifier(text, span) or is_one_of_two or is_a_domain
 
 
 def _is_free(analysis: Analysis, at: int, span: range) -> bool:

@@ -150,6 +150,10 @@ class Acronyms:
         hosts = [self._entities[host.entity] for host in self._table.occurrences.hosts(range(at, at + 1))]
         hosts = [entity for entity in hosts if entity.category]
         own = [span for e in hosts if word in e.names for name, span in e.names.items() if not is_acronym(name)]
+        if (
+            sum(is_acronym(name) for e in hosts for name in e.names) > 1
+        ):  # Two call signs cannot be one name's initials.
+            own = [span for span in own if abbreviates(word, text.spelling(span))]
         if (lexicon.is_generic(letters) or lexicon.is_legal_form(letters)) and not own:
             return
         by_initials = self._by_initials.get(letters) if hosts or len(letters) > 2 else None

@@ -17,6 +17,7 @@ _ROYAL_TITLES = lexicon.word_set("czar emperor empress king pharaoh pope prince 
 _BEFORE_A_GIVEN_NAME = _ROYAL_TITLES | lexicon.word_set("aunt brother dame dear don hi sir sister uncle")
 _FAMILY_FIRST = lexicon.word_set(lexicon.WORDS["family_first"])
 _REGNAL_NUMBER = re.compile("[IVX]+")
+_LONGEST_NICKNAME = 6
 _SAME_SURNAME = 0.75
 
 
@@ -133,10 +134,8 @@ class People:
 
     def _add_turned_round(self, entity: Entity, name: PersonName) -> None:
         """New names have the family name last, so "Lee Jae-yong" and "Mr Lee" become "Ivo Marten" and "Mr Marten"."""
-        surname, given = (
-            self._slot(entity, self._text.spelling(word), role)
-            for word, role in zip(name.words, ("surname", "given name"), strict=True)
-        )
+        surname = self._slot(entity, self._text.spelling(name.words[0]), "surname")
+        given = self._slot(entity, self._text.spelling(name.words[1]), "given name")
         span = range(name.words[0].start, name.words[1].stop)
         self._fix(span, (given, " ", surname))
         self._table.add(self._text.spelling(span), (given, " ", surname))
@@ -151,7 +150,10 @@ class People:
         for word, old, role in zip(name.words, spelt, self._roles(span, name, spelt), strict=True):
             is_quoted = text.token(word.start - 1) in ('"', "“", "'", "‘") and bool(slots)
             nickname_of = slots[0].core if is_quoted else first_given if shares_the_surname and not slots else None
-            if nickname_of and nickname_of.role == "given name" and phrase_key(old) not in known:
+            is_short = (
+                is_quoted or len(old) <= _LONGEST_NICKNAME or bool(nickname_of and nickname_of.old[:3] == old[:3])
+            )
+            if nickname_of and nickname_of.role == "given name" and is_short and phrase_key(old) not in known:
                 known[phrase_key(old)] = Slot(nickname_of, "nickname")
             slots.append(self._slot(entity, old, role, is_regnal=name.is_regnal))
             self._fix(word, (slots[-1],))
@@ -190,17 +192,16 @@ class People:
         words = phrase_key(old)
         if (words, role) in self._cores:
             return None
-        if (
-            is_alone and (longer := self._given_names.get(fold(old)[:2], [])) and len(old) > 1
-        ):  # "Chris" for "Christopher"
-            fitting = [core for core in longer if core.old.startswith(old)]
-            if len(fitting) == 1:
-                return Slot(fitting[0], "nickname")
+        longer = [core for core in self._given_names.get(fold(old)[:2], ()) if core.old.startswith(old)]
+        if is_alone and len(longer) == 1:  # "Chris" for "Christopher"
+            return Slot(longer[0], "nickname")
         if role == "surname" and old.endswith("s") and (family := self._cores.get((phrase_key(old[:-1]), role))):
             return Slot(family, "plural")
         own = (slot.core for slot in self._own[entity].values() if slot.core.role == role)
         if same := next((core for core in own if respells(old, core.old, _SAME_SURNAME)), None):
             return Slot(same, "variant")
+        if is_alone and len(own_words := self._own[entity]) == 1:  # "Yusuf", who is also "Joseph".
+            return next(iter(own_words.values()))._replace(inflection="variant")
         derived = self._table.bases.of(old) if role == "surname" and self._text.english else None
         return Slot(derived[0], "variant") if derived else None
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from relcf.renaming.english import gazetteer, lexicon
-from relcf.renaming.english.derivation import Bases
+from relcf.renaming.english.derivation import Bases, is_rare
 from relcf.renaming.english.gazetteer import Toponym
 from relcf.renaming.entities import Entity
 from relcf.renaming.forms import Core, Form, Role, Site, Slot, cores_in
@@ -69,6 +69,21 @@ class CoreTable:
             if not (gazetteer.entry(word) or is_given_name(word)):
                 words.add(word, word)
         return words
+
+    def stand_apart(self, one: int, other: int) -> bool:
+        """Whether one of two words is in a second long name without the other: "Phnom Penh" and "Phnom Kulen"."""
+        words = {self.text.folded[one], self.text.folded[other]}
+        return any(not words <= name for word in words for name in self._long_names.get(word, ()))
+
+    @cached_property
+    def _long_names(self) -> dict[str, list[set[str]]]:
+        """For each word, the names of things that have it and another that is not the language's own."""
+        names: dict[str, list[set[str]]] = {}
+        for span in (span for e in self.entities if e.category != "person" for span in e.names.values()):
+            rare = {self.text.folded[at] for at in span if is_rare(self.text.tokens[at])}
+            for word in rare if len(rare) > 1 else ():
+                names.setdefault(word, []).append(rare)
+        return names
 
     def fix(self, site: Site) -> None:
         """Settle a site, unless it would cut a mention or another site."""

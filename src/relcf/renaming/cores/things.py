@@ -162,7 +162,7 @@ def _runs(table: CoreTable, span: range) -> Iterator[range]:
         if run and not all(i in free and (text.tokens[i] in _JOINTS or _is_a_particle(text.tokens[i])) for i in gap):
             yield joined(run)
             run = []
-        if run and not text.edges.isdisjoint(range(run[-1] + 1, at + 1)):
+        if run and (not text.edges.isdisjoint(range(run[-1] + 1, at + 1)) or table.stand_apart(run[-1], at)):
             yield joined(run)
             run = []
         run.append(at)

@@ -74,7 +74,7 @@ def respells(word: str, name: str, least: float = _SAME_SPELLING) -> bool:
 def _derivation(word: str, base: str, *, is_lower: bool) -> Derivation | None:
     root = base.rstrip("aeoy")
     if is_lower:  # The vocabulary lacks many a common word, so only a long root counts.
-        is_made = len(root) > 6 and word.startswith(root) and len(word) > len(base) + 1
+        is_made = len(root) > 6 and word.startswith(root) and len(word) > len(base)
         return Derivation("stem", word.removeprefix(root)) if is_made else None
     if word in (f"{base}s", f"{base}es"):
         return Derivation("plural")

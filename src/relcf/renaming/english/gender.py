@@ -25,7 +25,7 @@ def genders(text: Text, people: Mapping[K, Sequence[range]]) -> dict[K, str | No
 
 
 def _gender(text: Text, mentions: Sequence[range], pronouns: Counter[str]) -> str | None:
-    fullest = max(mentions, key=len)
+    fullest = max(mentions, key=lambda mention: len(text.spelling(mention)))
     if by_title := winner(Counter(cue for one in mentions if len(one) == len(fullest) for cue in _cues(text, one))):
         return by_title
     words = (word for word in text.tokens[fullest.start : fullest.stop] if word.isalpha() and word.lower() not in RANKS)

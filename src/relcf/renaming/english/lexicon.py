@@ -27,7 +27,8 @@ SHARED = frozenset(word + ending for word in WORDS["shared"].split() for ending 
 GENERIC = HEADS | OFFICES | SHARED | ROLES | word_set(WORDS["descriptors"])
 
 PREPOSITIONS = word_set(
-    "about across after against along among around as at before between by during for from in including inside into "
+    "about above across after against along alongside amid among around as at before behind below beneath beside "
+    "besides between beyond by despite during except for from in including inside into per unlike versus without "
     "like near of off on outside over since through throughout to toward towards under until upon via with within"
 )
 CONJUNCTIONS = word_set("although and because but nor or than that though when where whereas which while who whose")

@@ -42,6 +42,42 @@ def names(request):
 # Each case is a text, and a pattern that its renaming must match. A group that is used again is one new word.
 W = r"[A-Z][a-z]+"
 CASES = {
+    "a nickname in quotation marks": (
+        '[Wilfried "Willi" Schneider:0:PER] won. [Schneider:0:PER] retired.',
+        rf'{W} "(?P<n>{W})" (?!(?P=n) )(?P<s>{W}) won\. (?P=s) retired\.',
+    ),
+    "an epithet before a given name": (
+        '[Tigran Petrosian:0:PER] was called "[Iron Tigran:1:PER]".',
+        rf'(?P<g>{W}) {W} was called "Iron (?P=g)"\.',
+    ),
+    "a saint in a title": (
+        "[St Anne:0:PER] stands in [The Virgin with St Anne and St John:1:MISC].",
+        rf"St (?P<g>{W}) stands in The Virgin with St (?P=g) and St \w+\.",
+    ),
+    "a sequel": (
+        "The film [The Expendables:0:MISC] came before [The Expendables 2:1:MISC].",
+        r"The film The (?P<t>[\w ]+) came before The (?P=t) 2\.",
+    ),
+    "ordinary words, without their frame": (
+        "[Young Money Entertainment:0:ORG] released it, and Young Money was paid.",
+        rf"(?!Young)(?P<o>{W}) Entertainment released it, and (?P=o) was paid\.",
+    ),
+    "a family of products": (
+        "The [Galaxy Note:0:MISC] is smaller than the [Galaxy Tab:1:MISC].",
+        rf"The (?!Galaxy)(?P<t>{W}) Note is smaller than the (?P=t) Tab\.",
+    ),
+    "a word that two names share": (
+        "[Debub Gondar:0:LOC] borders on [Debub Wollo:1:LOC].",
+        rf"(?P<p>{W}) (?P<q>{W}) borders on (?P=p) (?!(?P=q)){W}\.",
+    ),
+    "a city and its state": (
+        "[New York:0:LOC] has the [New York City Subway:1:LOC].",
+        rf"(?!New York)(?P<p>{W}) has the (?P=p) City Subway\.",
+    ),
+    "the parts of a country": (
+        "They fly to the southern and central [United States:0:LOC], beyond the hills.",
+        rf"They fly to southern and central {W}, beyond the hills\.",
+    ),
     "a surname alone, and a relative": (
         "[Ines Varga:0:PER] taught [Pal Varga:1:PER]. [Varga:0:PER] retired, and Varga wrote.",
         rf"{W} (?P<s>{W}) taught {W} (?P=s)\. (?P=s) retired, and (?P=s) wrote\.",

@@ -7,7 +7,7 @@ from itertools import chain
 from relcf.renaming.cores import addresses, aliases, terms, things
 from relcf.renaming.cores.people import People
 from relcf.renaming.cores.table import CoreTable, Entry, form_of
-from relcf.renaming.english import gazetteer, grammar, harm, kinds
+from relcf.renaming.english import gazetteer, grammar, harm, kinds, lexicon
 from relcf.renaming.english.derivation import Bases, is_rare
 from relcf.renaming.entities import Entity, Mentions, describe
 from relcf.renaming.forms import Acronym, Core, Form, Site, Slot, cores_in
@@ -227,6 +227,9 @@ class Analysis:
                 host.span.start == span.stop and self.entities[host.entity].category == "person"
                 for host in self.occurrences.hosts(range(span.stop, span.stop + 1))
             )
+            follows = text.token(span.stop)
+            if text.following(span.start - 2, 2) == "of the " and follows.istitle() and not lexicon.is_generic(follows):
+                return (slot,)  # "President of the United States Harry Truman"
             has_a_title = precedes_a_person and text.word_before(span.start) != "the"
             if grammar.is_modifier(text, span) and (has_a_title or not precedes_a_person):
                 return (slot._replace(inflection="adjective"),)  # "The U.S. state"

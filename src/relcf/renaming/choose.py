@@ -112,7 +112,9 @@ class Choice:
             category,
             entity.type if category == entity.category else "place",
             core.kind,
-            fictional=analysis.mentions_crime or bool(core.place and fit.against_any_real_place(analysis, core)),
+            fictional=analysis.mentions_crime
+            or core.is_foreign
+            or bool(core.place and fit.against_any_real_place(analysis, core)),
             english=analysis.text.english,
             entities=tuple(e.index for e in core.bearers if e.place is core.place and (core.place or e is entity)),
         )

@@ -1,6 +1,6 @@
 """A text's entities, and what a reader can tell of each without knowing it: its category, kind and gender."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,12 +62,18 @@ def _entity(text: Text, index: int, mentions: Sequence[Mention]) -> Entity:
     if entity.names and is_numeric(entity.name, entity.type):
         entity.category = None
         entity.kind = "date" if any(is_date(name, entity.type) for name in entity.names) else "number"
-    elif entity.category == "thing" and text.is_cased and all(map(str.islower, entity.names)):
-        entity.category = None  # A common noun, such as "aspirin".
+    elif entity.category == "thing" and text.is_cased and _is_a_common_noun(entity.names):
+        entity.category = None
     elif entity.names and entity.category not in (None, "person") and text.english:
         entity.place = gazetteer.place_of(entity.names)
         entity.kind = _kind(text, entity)
     return entity
+
+
+def _is_a_common_noun(names: Collection[str]) -> bool:
+    """Such as "aspirin", which has a capital only where a sentence or a heading gives it one."""
+    words = {word for name in names if name.islower() for word in name.split()}
+    return all(name[1:] == name[1:].lower() and name.split()[-1].lower() in words for name in names)
 
 
 def _is_a_description(text: Text, name: str, category: Category | None) -> bool:

@@ -222,7 +222,7 @@ def _trimmed(text: Text, span: range) -> range:
 
     while span and is_loose(span[-1]):
         span = span[:-1]
-    while span and is_loose(span[0]):
+    while span and (is_loose(span[0]) or text.following(span.start, 2) in ("D - ", "R - ")):  # "D-Minn."
         span = span[1:]
     letters = sum(map(str.isalpha, text.spelling(span)))
     return span if letters > 1 or (letters and len(text.spelling(span)) > 1) else range(0)

@@ -34,6 +34,7 @@ class Core:
     entity: Entity
     kind: str | None = None
     place: Toponym | None = None
+    is_foreign: bool = False
     bearers: list[Entity] = field(default_factory=list)
     sites: list["Site"] = field(default_factory=list)
     against_real_places: list[GuardName] | None = None  # Every draw asks, so the first one's answer is kept.

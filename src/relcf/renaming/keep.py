@@ -12,11 +12,11 @@ from relcf.renaming.occurrences import Occurrences
 from relcf.renaming.text import Phrases, Text, phrase_key
 
 _EXPLAINS = (
-    r"\b(acronym|conflation|derive[sd]|etymolog|literally|lit \.|meaning|means [\"“']|portmanteau|word for"
+    r"\b(acronym|conflation|derive[sd]|etymolog|literally|short for|lit \.|meaning|means [\"“']|portmanteau|word for"
     r"|translat(es|ed) (as|to)|\w+(an|ch|ese|ic|ish) for (the|[\"“'])"
     r"|name (indicates|suggests)|giving it its|takes its name)"
 )
-_NAMED_FOR = r"name (implies|indicates|suggests)|play on (the )?words|takes its name"
+_NAMED_FOR = r"name (comes from|implies|indicates|suggests)|play on (the )?words|takes its name"
 _GLOSS = re.compile(
     rf"([\"”] )?(\( ([,;] )?([\"“] ([a-z]|(The|An?) )|English |(\w+ ; )?in English )|([^.]{{0,45}}? )??{_EXPLAINS})"
 )

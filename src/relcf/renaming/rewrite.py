@@ -78,7 +78,9 @@ def _edits(analysis: Analysis, site: Site, core: Core, names: NewNames) -> Itera
         return
     yield from _article(analysis, site._replace(span=span), core, new)
     yield Edit(start, end, new)
-    if grammar.ends_sentence(text, span) and not new.endswith("."):
+    if "." in text.spelling(span) and "." not in new and text.string.startswith((".-", ".–"), end):
+        yield Edit(end, end + 1, "")  # The mention was "U.S", in "U.S.-Japan".
+    elif grammar.ends_sentence(text, span) and not new.endswith("."):
         yield Edit(end, end, ".")
     elif text.token(span.stop) in ("'", "’") and text.string[end - 1] in "sS" and new[-1] not in "sS":
         sentence = text.sentence(span.start)

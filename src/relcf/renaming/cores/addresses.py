@@ -50,6 +50,11 @@ def _squashed_names(table: CoreTable, entities: Sequence[Entity]) -> Iterator[tu
         for core in (core for site in sites for core in cores_in(site.form) if not core.place):
             if not any(isinstance(piece, Acronym) for site in sites for piece in site.form):
                 yield _squash(core.old), (Slot(core, "address"),)
+        for core in (core for site in sites for core in cores_in(site.form)):
+            demonyms = core.place.demonyms if core.place else ()
+            yield from ((_squash(demonym), (Slot(core, "adjective"),)) for demonym in demonyms if " " not in demonym)
+            if len(words := core.old.split()) > 2:  # "maplehollow", for the Maple Hollow Residents.
+                yield _squash(" ".join(words[:2])), (Slot(core, "address"),)
         given, surname = (
             next((c for s in sites for c in cores_in(s.form) if c.role == role), None)
             for role in ("given name", "surname")

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from relcf.renaming.cores.table import CoreTable, form_of, joined
 from relcf.renaming.english import gazetteer, lexicon
+from relcf.renaming.english.derivation import is_rare
 from relcf.renaming.entities import Entity
 from relcf.renaming.forms import Acronym, Core, Form, Slot, cores_in
 from relcf.renaming.names import abbreviates, initials, is_acronym, script_of, words_of
@@ -39,11 +40,18 @@ def glosses(text: Text, entities: Sequence[Entity]) -> Iterator[Gloss]:
         inside = range(opening + 1, min(opening + _LONGEST_BRACKET, len(text.tokens)))
         inside = range(inside.start, next((at for at in inside if text.tokens[at] == ")"), inside.stop))
         yield from ((entity, span, run) for run in _other_script(text, inside, script_of(text.spelling(span))))
+        yield from ((entity, span, range(at, at + 1)) for at in inside if at not in starts and _is_labelled(text, at))
         for other, second in (starts[at] for at in inside if at in starts and entity.category != "person"):
             gap = _BEFORE_A_TRANSLATION.fullmatch(text.following(span.stop, second.start - span.stop))
             is_a_name = not (is_acronym(text.spelling(second)) or is_acronym(text.spelling(span)) or other.place)
             if gap and (other is entity or gap["language"]) and is_a_name and text.token(second.stop) != ":":
                 yield entity, span, second
+
+
+def _is_labelled(text: Text, at: int) -> bool:
+    """Whether a rare word stands alone after a language: "(Meänkieli: Kierunavaara)"."""
+    is_alone = text.token(at - 1) == ":" and text.token(at - 2).istitle() and text.token(at + 1) in (")", ",", ";")
+    return is_alone and is_rare(text.tokens[at])
 
 
 def _other_script(text: Text, span: range, own: str) -> Iterator[range]:
@@ -62,8 +70,10 @@ def _other_script(text: Text, span: range, own: str) -> Iterator[range]:
 def add_gloss(table: CoreTable, entity: Entity, name: range, gloss: range) -> bool:
     """A gloss becomes another spelling of the new name. It cannot if the name has no core of its own."""
     own = [core for core in table.cores(name) if not core.place or core.place is entity.place]
-    if any(core not in own and not core.place for core in table.cores(gloss)):  # It is named after something else.
+    if any(core not in table.cores(name) for core in table.cores(gloss)):  # It is named after something else.
         return False
+    if any(core.is_foreign for core in own) and all(map(table.is_ordinary, words_of(table.text.spelling(gloss)))):
+        return False  # Any English title can translate an invented one.
     if own:
         given: Form = (Slot(own[0]), " ") if own[0].role == "given name" and len(own) > 1 else ()
         last = table.text.tokens[gloss.stop - 1]

@@ -18,6 +18,7 @@ _BEFORE_A_GIVEN_NAME = _ROYAL_TITLES | lexicon.word_set("aunt brother dame dear 
 _FAMILY_FIRST = lexicon.word_set(lexicon.WORDS["family_first"])
 _REGNAL_NUMBER = re.compile("[IVX]+")
 _LONGEST_NICKNAME = 6
+_QUOTES = ('""', "“”", "''", "‘’")
 _SAME_SURNAME = 0.75
 
 
@@ -143,13 +144,17 @@ class People:
     def _add_name(self, entity: Entity, span: range, name: PersonName) -> None:
         text = self._text
         spelt = [text.spelling(word) for word in name.words]
+        is_an_epithet = text.english and lexicon.is_ordinary(spelt[0]) and not is_given_name(spelt[0])
+        if len(spelt) == 2 and is_an_epithet and (phrase_key(spelt[1]), "given name") in self._cores:  # "Iron Tigran"
+            name, spelt = name._replace(words=name.words[1:]), spelt[1:]
         known = self._own.setdefault(entity, {})
         first_given = next((slot.core for slot in known.values() if slot.core.role == "given name"), None)
-        shares_the_surname = len(spelt) > 1 and phrase_key(spelt[-1]) in known
+        # "Bill Gates" for "William Gates", or "Joseph" for "Yusuf ibn Tashfin".
+        is_a_second_given_name = phrase_key(spelt[-1]) in known if len(spelt) > 1 else is_given_name(spelt[0])
         slots: list[Slot] = []
         for word, old, role in zip(name.words, spelt, self._roles(span, name, spelt), strict=True):
-            is_quoted = text.token(word.start - 1) in ('"', "“", "'", "‘") and bool(slots)
-            nickname_of = slots[0].core if is_quoted else first_given if shares_the_surname and not slots else None
+            is_quoted = bool(slots) and text.token(word.start - 1) + text.token(word.stop) in _QUOTES
+            nickname_of = slots[0].core if is_quoted else first_given if is_a_second_given_name and not slots else None
             is_short = (
                 is_quoted or len(old) <= _LONGEST_NICKNAME or bool(nickname_of and nickname_of.old[:3] == old[:3])
             )
@@ -157,8 +162,8 @@ class People:
                 known[phrase_key(old)] = Slot(nickname_of, "nickname")
             slots.append(self._slot(entity, old, role, is_regnal=name.is_regnal))
             self._fix(word, (slots[-1],))
-        if len(slots) > 1:
-            self._table.add(f"{spelt[0]} {spelt[-1]}", (slots[0], " ", slots[-1]))
+        for later, slot in zip(spelt[1:], slots[1:], strict=True):
+            self._table.add(f"{spelt[0]} {later}", (slots[0], " ", slot))
         for at in name.initials:
             self._add_initials(at, [slot.core for slot in known.values() if slot.inflection == "name"])
 

@@ -85,6 +85,19 @@ class CoreTable:
                 names.setdefault(word, []).append(rare)
         return names
 
+    def opens_several_names(self, at: int) -> bool:
+        return len(self._second_words.get(self.text.tokens[at], ())) > 1
+
+    @cached_property
+    def _second_words(self) -> dict[str, set[str]]:
+        """For the first word of a thing's name, the words that follow it in such names."""
+        following: dict[str, set[str]] = {}
+        for span in (
+            span for e in self.entities if e.category == "thing" for span in e.names.values() if len(span) > 1
+        ):
+            following.setdefault(self.text.tokens[span.start], set()).add(self.text.tokens[span.start + 1])
+        return following
+
     def fix(self, site: Site) -> None:
         """Settle a site, unless it would cut a mention or another site."""
         if self.taken.isdisjoint(site.span) and self.text.edges.isdisjoint(site.span[1:]):

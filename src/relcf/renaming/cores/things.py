@@ -7,7 +7,7 @@ from relcf.renaming.cores.table import CoreTable, joined
 from relcf.renaming.english import gazetteer, grammar, kinds, lexicon
 from relcf.renaming.english.gazetteer import Toponym
 from relcf.renaming.entities import Entity
-from relcf.renaming.forms import Core, Form, Slot
+from relcf.renaming.forms import Core, Form, Slot, cores_in
 from relcf.renaming.name_lists import is_given_name
 from relcf.renaming.names import contains, is_acronym, is_caseless, key
 from relcf.renaming.text import Text
@@ -21,8 +21,9 @@ _ADJECTIVE = re.compile(r"\w{3,}(ian|ean|ese|ish|ic)(?P<plural>s?)")
 _CREED = re.compile(r"(?<=\w{3})is(m|ts?)$")
 _NUMERAL = re.compile(r"[IVX]+|\d+(st|nd|rd|th)?")
 _LETTERS_AND_SIGNS = re.compile(r"[A-Z]{1,3}(&[A-Z]{1,3}|\d{1,3})|\d[A-Z]")  # "AT&T", "3M"
+_SEQUEL = re.compile(r"\d{1,2}")
 _JOINTS = ("-", "–", "'", "’", ".", "\n")
-_NAMED_FOR_A_PLACE = lexicon.word_set("bank battle bay diocese gulf isle port siege treaty university")
+_NAMED_FOR_A_PLACE = lexicon.word_set("bank battle bay diocese gulf house isle port siege treaty university")
 
 
 def add_places(table: CoreTable, entity: Entity, span: range) -> None:
@@ -41,6 +42,9 @@ def add_places(table: CoreTable, entity: Entity, span: range) -> None:
 
 
 def _add_place(table: CoreTable, core: Core, place: Toponym, spelling: str) -> None:
+    namesake = gazetteer.look_up(spelling.removesuffix(" City"))
+    if namesake is not place and namesake in table.places:  # "New York City", beside "New York".
+        core = table.places[namesake]
     table.places.setdefault(place, core)
     forms = place.forms if "demonyms" in table.guards else {spelling: place.forms[spelling]}
     plain = [
@@ -70,6 +74,8 @@ def add_name(table: CoreTable, entity: Entity, span: range, *, must_change: bool
     span = trimmed(text, span)
     if not span or _is_a_short_form(table, entity, span):
         return
+    if entity.category == "thing" and len(span) > 1 and _SEQUEL.fullmatch(text.tokens[span[-1]]):
+        span = trimmed(text, span[:-1])
     name = text.spelling(span)
     if entity.category == "organisation" and _LETTERS_AND_SIGNS.fullmatch(name):
         table.add(name, (Slot(Core(name, "name", entity, entity.kind)),))
@@ -93,7 +99,7 @@ def add_proper_words(table: CoreTable, entity: Entity, span: range) -> None:
         if entity.category == "organisation" and text.english and not table.cores(span):
             run = _with_words_before(table, run, span)
         old = text.spelling(run)
-        if table.add_derived(old):
+        if _follows_a_person(table, old) or table.add_derived(old):
             continue
         if base := table.base_in_text(old):  # "Silesia" is the core, even if only "Silesian" is a mention.
             core = Core(base, "name", entity, None if entity.category == "person" else entity.kind)
@@ -111,6 +117,15 @@ def add_proper_words(table: CoreTable, entity: Entity, span: range) -> None:
             if _is_proper(table, word) and word[0].isupper() and not is_given_name(word) and len(word) > 2:
                 table.add(word, (Slot(core),))  # "Penh", should it stand without "Phnom".
                 table.bases.add(word, core)
+
+
+def _follows_a_person(table: CoreTable, word: str) -> bool:
+    """Give a word the form of the person who goes by it alone, if there is one: "Sonic", in "Sonic Team"."""
+    entry = table.people.get(word)
+    if not entry or is_given_name(word) or gazetteer.entry(word) or next(cores_in(entry.form)).entity.name != word:
+        return False
+    table.things.add(word, entry._replace(role="name"))
+    return True
 
 
 def _with_words_before(table: CoreTable, run: range, name: range) -> range:
@@ -178,7 +193,7 @@ def _is_a_particle(word: str) -> bool:
 
 def _is_proper(table: CoreTable, word: str) -> bool:
     if (
-        len(word) < 3
+        (len(word) < 3 and word.isascii())
         or is_acronym(word)
         or _NUMERAL.fullmatch(word)
         or _is_a_particle(word)
@@ -201,11 +216,14 @@ def _is_a_title(table: CoreTable, entity: Entity, span: range) -> bool:
 
 def _add_title(table: CoreTable, entity: Entity, span: range) -> None:
     text = table.text
-    if len(span) > 1 and text.tokens[span.stop - 1].isdigit() and len(text.tokens[span.stop - 1]) < 3:  # A sequel.
-        span = span[:-1]
     core = Core(text.spelling(span), "title", entity, entity.kind if entity.kind in kinds.TITLES else "title")
+    words = [word for word in text.tokens[span.start : span.stop] if word.isalpha() and len(word) > 2]
+    if text.token(span.stop + (text.token(span.stop) in '"”')) == "(" and 2 * sum(map(table.is_ordinary, words)) < len(
+        words
+    ):
+        core.role, core.kind, core.is_foreign = "name", None, True  # Its translation may follow, and must still fit.
     table.add(core.old, (Slot(core),))
-    for word in text.tokens[span.start : span.stop]:
+    for word in words:
         if _is_proper(table, word) and word[0].isupper() and not is_given_name(word):
             table.bases.add(word, core)
             table.add(word, (Slot(core),))
@@ -225,13 +243,23 @@ def _add_ordinary_name(table: CoreTable, entity: Entity, span: range, must_chang
         return
     if any(place.kind == "fixed" or place.names_a_language for _, place, _ in gazetteer.find(text, span)):
         return
+    if telling[:1] == [span.start] and _follows_a_person(table, text.tokens[span.start]):
+        return
+    if telling[:1] == [span.start] and entity.category == "thing" and table.opens_several_names(span.start):
+        span = span[:1]  # "Galaxy", in "Galaxy Note" and "Galaxy Tab".
     if text.tokens[span.start].isdigit() and len(span) > 1 and entity.category == "thing":  # "2004 Open Cup"
         span = range(capitals[0], span.stop)
     before, old, after = _frame(text, span, capitals, telling)
     core = Core(text.spelling(old), "name", entity, entity.kind)
     after = re.sub(r"^['’](?!s)", "", after)  # "Maple Hollow Residents' Association"
     is_plural = not after and entity.category == "organisation" and grammar.is_plural(core.old) and len(span) > 1
-    table.add(text.spelling(span), (before, Slot(core, "plural" if is_plural else "name"), after))
+    slot = Slot(core, "plural" if is_plural else "name")
+    table.add(text.spelling(span), (before, slot, after))
+    if any(at in old for at in telling):  # "The Great Belt", beside "Great Belt Bridge".
+        table.add(core.old, (slot,))
+    head = next((at for at in span[2:-1] if text.tokens[at] == after.strip()), None)
+    if head and not before:  # "Redeemed Christian Church", without its "of God".
+        table.add(text.spelling(range(span.start, head + 1)), (slot, after))
 
 
 def _identifies(text: Text, entity: Entity, capitals: Sequence[int], telling: Sequence[int]) -> bool:
@@ -292,7 +320,8 @@ def _is_a_short_form(table: CoreTable, entity: Entity, span: range) -> bool:
     is_general = all(map(lexicon.is_generic, name.split())) or any(
         kinds.takes_the(table.text, m) for m in entity.mentions if table.text.spelling(m) == name
     )
-    return bool(longer) and (is_general or any(map(gazetteer.occurs_in, longer)))
+    is_telling = sum(not lexicon.is_generic(word) for word in name.split()) > 1
+    return bool(longer) and not is_telling and (is_general or any(map(gazetteer.occurs_in, longer)))
 
 
 def trimmed(text: Text, span: range) -> range:

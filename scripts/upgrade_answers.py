@@ -26,7 +26,7 @@ import typer
 
 from relcf._support.files import write_whole
 from relcf.auditing.extractors import function_id
-from relcf.auditing.folder import ANSWERS, Header, read_answers
+from relcf.auditing.folder import ANSWERS, Header, read_header
 from relcf.backends.llm.cache import request_key
 from relcf.cli.audit import import_function
 from relcf.cli.console import run
@@ -50,7 +50,8 @@ _WRAPPED_BY = {
 
 def upgrade(folder: Path, function: Callable[..., Any], version: str | None = None) -> None:
     """Only the first line changes, so this can be run again with another function or version."""
-    header, lines = read_answers(folder)
+    header = read_header(folder)
+    lines = (folder / ANSWERS).read_bytes().split(b"\n")[1:] if header else []
     if not header or not lines or (header.extractor and not header.code_sha256):
         raise RelcfError(f"{folder} has no answers of a function in format 1.")
     seen = request_key([Fingerprint(function).sha256, version])

@@ -34,7 +34,7 @@ def test_a_served_model_gets_a_schema_and_truncation_is_a_failure(audit, server)
     assert audit(births(5), dry_run=True, input_price=1, output_price=1).dollars > 0 and not server.asked
     result = audit(births(5), max_tokens=99)
     assert (result.f1, result.consistency_supported, result.counts.scored) == (1, 1, 4)
-    assert "cut off" in result.summary() and len(server.asked) == 15
+    assert "cut off" in result.summary() and len(server.asked) == 25
     assert len({str((body["messages"][:-1], body["response_format"])) for body in server.asked}) == 1
     assert server.asked[0]["max_tokens"] == 99 and "Title" not in str(server.asked)
     fact = server.asked[0]["response_format"]["json_schema"]["schema"]["properties"]["facts"]["items"]["properties"]
@@ -45,13 +45,13 @@ def test_another_model_behind_the_same_name_is_asked(audit, server, tmp_path):
     assert audit(births(1)).f1 == audit(births(1), output_dir=tmp_path / "a").f1 == 1
     assert audit(births(1), version="1").f1 == 1
     server.script = lambda body: completion("none")
-    assert audit(births(1), output_dir=tmp_path / "a", resume=True).counts.reused == 3
-    assert audit(births(1), output_dir=tmp_path / "b", version="1").counts.reused == 3 and len(server.asked) == 9
+    assert audit(births(1), output_dir=tmp_path / "a", resume=True).counts.reused == 5
+    assert audit(births(1), output_dir=tmp_path / "b", version="1").counts.reused == 5 and len(server.asked) == 15
     for options in ({}, {"output_dir": tmp_path / "a"}, {"output_dir": tmp_path / "c"}, {"version": "2"}):
-        assert audit(births(1), dry_run=True, **options).to_ask == 3
+        assert audit(births(1), dry_run=True, **options).to_ask == 5
         result = audit(births(1), **options)
         assert (result.f1, result.counts.reused) == (0, 0)
-    assert audit(births(1), version="1", dry_run=True, base_url=server.url + "/other").to_ask == 3
+    assert audit(births(1), version="1", dry_run=True, base_url=server.url + "/other").to_ask == 5
     assert not list(tmp_path.glob("audit-stopped-*"))
 
 
@@ -62,13 +62,13 @@ def test_useless_replies_stop_the_audit_and_are_kept_even_without_a_folder(audit
     with pytest.raises(relcf.RelcfError, match="10 replies in a row"):
         audit(births(20))
     (folder,) = tmp_path.glob("audit-stopped-*")
-    assert len(server.asked) == 10 and str(folder) in caplog.text and "3 whole pairs" in caplog.text
+    assert len(server.asked) == 10 and str(folder) in caplog.text and "2 whole pairs" in caplog.text
     resume = partial(audit, births(20), output_dir=folder, resume=True)
-    assert [resume(limit=limit, dry_run=True).to_ask for limit in (3, 4)] == [0, 2]
+    assert [resume(limit=limit, dry_run=True).to_ask for limit in (2, 3)] == [0, 5]
     server.script = lambda body: completion("none")
     with pytest.raises(relcf.RelcfError, match=r"No verdict.*`retry_unusable`"):
-        resume()
-    assert resume(retry_unusable=True).counts.failed == {} and len(server.asked) == 70
+        resume(limit=5)
+    assert resume(retry_unusable=True).counts.failed == {} and len(server.asked) == 110
 
 
 def test_replies_that_format_1_kept_in_the_cache_are_used_on_resuming(audit, server, tmp_path):
@@ -82,7 +82,7 @@ def test_replies_that_format_1_kept_in_the_cache_are_used_on_resuming(audit, ser
     with pytest.raises(relcf.RelcfError, match="stopped audit"):
         audit(births(1), output_dir=folder)
     result = audit(births(1), output_dir=folder, resume=True)
-    assert (result.counts.reused, len(server.asked)) == (1, 2) and "response_format" not in server.asked[0]
+    assert (result.counts.reused, len(server.asked)) == (1, 4) and "response_format" not in server.asked[0]
 
 
 def test_a_model_that_never_stops_is_scored_and_told_of(audit, server):
@@ -93,9 +93,9 @@ def test_a_model_that_never_stops_is_scored_and_told_of(audit, server):
 
     server.script = script
     result = audit(births(4), max_facts=5, names_only=False)
-    assert (result.counts.scored, result.counts.looped, result.counts.full, result.counts.unmatched) == (4, 4, 4, 20)
-    assert "In 4 calls it reached the limit of 5 facts" in result.summary() and "repeated itself" in result.summary()
-    assert "In 4 calls, served 1 reached its limit of 5 facts" in str(relcf.compare(result, result))
+    assert (result.counts.scored, result.counts.looped, result.counts.full, result.counts.unmatched) == (4, 8, 8, 20)
+    assert "In 8 calls it reached the limit of 5 facts" in result.summary() and "repeated itself" in result.summary()
+    assert "In 8 calls, served 1 reached its limit of 5 facts" in str(relcf.compare(result, result))
     assert server.asked[0]["max_tokens"] == 248 and "at most 5 facts" in str(server.asked[0])
 
 

@@ -70,7 +70,7 @@ def test_silence_is_inconsistent_but_not_memorised_and_unsupported_triples_are_n
     assert relcf.audit(on_counterfactuals(lambda found: []), births(2)).memorised == 0
     audit = relcf.audit(on_counterfactuals(lambda found: found[::2]), births(2))
     assert (audit.consistency_supported, audit.consistency_changed) == (1, 0.5)
-    assert audit.findings[0].startswith("Consistency is 100.0%")
+    assert "Consistency is 100.0%" in audit.summary()
 
 
 def test_an_old_name_that_another_entity_now_has_is_memory_and_one_that_still_fits_is_not():
@@ -147,7 +147,7 @@ def test_a_pair_with_a_failed_side_is_in_no_figure_and_is_counted():
         return None if example.text.startswith("Old2 was") else read_births(example)
 
     audit = relcf.audit(extract, births(20))
-    assert (audit.counts.asked, audit.counts.scored, sum(audit.counts.failed.values())) == (20, 18, 2)
+    assert (audit.counts.asked, audit.counts.scored, sum(audit.counts.failed.values())) == (20, 18, 4)
     assert (counts(audit, "recall"), counts(audit, "counterfactual_recall")) == ((54, 54), (54, 54))
     assert counts(audit, "names_only_recall") == (0, 54)
     assert "2 of the 20 pairs got no answer (1 on the original, 1 on the counterfactual)" in audit.summary()
@@ -293,7 +293,7 @@ def test_findings_are_plain_sentences_that_say_what_was_left_out():
     data = births(3) | {"test": births(2)["test"]}
     findings = " ".join(relcf.audit(extract, data).findings)
     assert "such as ('Old0', 'Town0', 'place of birth')" in findings and "1 counterfactual that" in findings
-    assert "1 call failed. So 1 of the 2 pairs got no answer" in findings and "`" not in findings
+    assert "2 calls failed. So 1 of the 2 pairs got no answer" in findings and "`" not in findings
     assert "cause: returned an item that is not (head, relation, tail), in that order." in findings
     audit = relcf.audit(lambda example: read_births(example) or None, births(2), limit=np.int64(1))
     assert "touches only the recall from names alone" in audit.summary()

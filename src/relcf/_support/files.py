@@ -35,24 +35,26 @@ def file_name(path: Path) -> str:
     return os.fsencode(path.name).decode(errors="replace")
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
+def write_whole(path: Path, content: str | bytes | Iterable[str]) -> None:
     """Write a file so that a kill leaves the old content or the new. Text is UTF-8, with its line ends as given.
 
     A file keeps its permissions, a symbolic link is written through, and a pipe or a device is written straight into.
     """
-    data = content.encode() if isinstance(content, str) else content
+    parts = [content] if isinstance(content, str | bytes) else content
+    data = (part.encode() if isinstance(part, str) else part for part in parts)
     with write_errors(path):
         if is_stdout(path):
             sys.stdout.flush()
             with open(1, "wb", closefd=False) as stdout:  # Opened again by name, a redirected stdout would be emptied.
-                stdout.write(data)
+                stdout.writelines(data)
         elif path.exists() and not path.is_file():
-            path.write_bytes(data)
+            with path.open("wb") as file:
+                file.writelines(data)
         else:
             _replace(Path(os.path.realpath(path)), data)
 
 
-def _replace(path: Path, data: bytes) -> None:
+def _replace(path: Path, data: Iterable[bytes]) -> None:
     if path.exists() and not os.access(path, os.W_OK):  # A rename would not ask.
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +63,7 @@ def _replace(path: Path, data: bytes) -> None:
         with aside.open("wb") as file:
             if path.exists():
                 shutil.copymode(path, aside)
-            file.write(data)
+            file.writelines(data)
             file.flush()
             os.fsync(file.fileno())
         aside.replace(path)

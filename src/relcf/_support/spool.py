@@ -90,16 +90,22 @@ class Spool(Generic[T]):
     """
 
     def __init__(
-        self, encode: Callable[[T], Any] = _as_it_is, decode: Callable[[Any], T] = _as_it_is, *, recent: int = _RECENT
+        self,
+        encode: Callable[[T], Any] = _as_it_is,
+        decode: Callable[[Any], T] = _as_it_is,
+        *,
+        recent: int = _RECENT,
+        in_memory: int | None = None,
     ) -> None:
-        """The `recent` items that were asked for last are not decoded again."""
+        """The `recent` items that were asked for last are not decoded again. Up to `in_memory` stay a tuple."""
+        self._in_memory = IN_MEMORY if in_memory is None else in_memory
         self._encode, self._decode, self._recent = encode, decode, recent
         self._waiting: list[T] = []
         self._writer: Any = None
 
     def add(self, item: T) -> None:
         self._waiting.append(item)
-        if len(self._waiting) > (_BATCH if self._writer else IN_MEMORY):
+        if len(self._waiting) > (_BATCH if self._writer else self._in_memory):
             self._write(len(self._waiting) // _BATCH * _BATCH)
 
     def of(self, items: Iterable[T]) -> Sequence[T]:

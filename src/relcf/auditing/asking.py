@@ -1,6 +1,5 @@
-"""Drawing the pairs to audit, and asking an extractor about them so that a stopped audit can go on."""
+"""Asking an extractor about a sample, so that a stopped audit can go on."""
 
-import random
 import shutil
 import uuid
 from bisect import bisect_left
@@ -10,52 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from relcf._support.files import default_cache_dir
-from relcf.auditing.extractors import Extractor, Workload, so_far
-from relcf.auditing.figures import AskedSplit
+from relcf.auditing.extractors import Extractor, Workload
+from relcf.auditing.figures import NameLedger
 from relcf.auditing.folder import AuditFolder, locked
-from relcf.auditing.matching import Relations
-from relcf.auditing.questions import Question
-from relcf.dataset.loading import Split
+from relcf.auditing.samples import Batch, Sample
 from relcf.errors import RelcfError, get_logger
-from relcf.records import key
-from relcf.scoring.consistency import checked_pairing
 from relcf.scoring.verdict import counted
 
 logger = get_logger(__name__)
-
-
-class Sample:
-    """The `pairs` that are asked about. Its `sides` are the originals, the counterfactuals and the names alone."""
-
-    def __init__(self, factual: Split, edited: Split, *, limit: int | None, seed: int, names_only: bool) -> None:
-        self.limit = limit
-        self.seed = seed
-        self.pairing = checked_pairing(factual, edited)
-        self._drawn = random.Random(seed).sample(self.pairing.pairs, len(self.pairing.pairs))[:limit]
-        self.pairs = sorted(self._drawn, key=lambda p: p.counterfactual)
-        for p in self.pairs:
-            if p.replaced and factual.text[p.factual] == edited.text[p.counterfactual] and factual.task == "documents":
-                raise RelcfError(
-                    f"{edited}: {key(edited.records[p.counterfactual])!r} has new names, but its column `text` is its "
-                    "original's. Update the column, or remove it."
-                )
-        originals = {p.factual: Question.of(factual, p.factual) for p in self.pairs}
-        counterfactuals = {p.counterfactual: Question.of(edited, p.counterfactual) for p in self.pairs}
-        names = {row: question.names_only(seed) for row, question in originals.items() if names_only}
-        self.sides = AskedSplit(factual, originals), AskedSplit(edited, counterfactuals), AskedSplit(factual, names)
-
-    def calls(self, limit: int | None = None) -> list[tuple[AskedSplit, int]]:
-        """Pair by pair, so that a stopped audit has whole pairs for a lower limit. No call's place tells its side."""
-        rng = random.Random(f"order {self.seed}")
-        asked = []
-        for p in self._drawn[:limit]:
-            rows = zip(self.sides, (p.factual, p.counterfactual, p.factual), strict=True)
-            calls = [(side, row) for side, row in rows if row in side.questions]
-            asked += rng.sample(calls, len(calls))
-        return list(dict.fromkeys(asked))
-
-    def questions(self, limit: int | None = None) -> list[Question]:
-        return [side.questions[row] for side, row in self.calls(limit)]
 
 
 @contextmanager
@@ -79,28 +40,42 @@ def open_folder(
 
 
 def workload(source: Extractor, sample: Sample) -> Workload:
+    first, *others = (_workload(source, batch) for batch in sample.batches())
+    return replace(sum(others, first), pairs=sample.size, unit=sample.unit)
+
+
+def _workload(source: Extractor, batch: Batch) -> Workload:
     def asks(limit: int) -> bool:
-        return source.workload(sample.questions(limit), limit).to_ask > 0
+        return source.workload(batch.questions(limit)).to_ask > 0
 
-    answered = bisect_left(range(1, len(sample.pairs) + 1), True, key=asks)
-    return replace(source.workload(sample.questions(), len(sample.pairs)), answered_pairs=answered)
+    answered = bisect_left(range(1, len(batch.calls) + 1), True, key=asks)
+    return replace(source.workload(batch.questions()), pairs=len(batch.calls), answered_pairs=answered)
 
 
-def ask(source: Extractor, sample: Sample, relations: Relations, folder: AuditFolder) -> int:
-    """Record each answer in its side of the sample. Return how many of them were stored already."""
-    folder.start()
-    questions = sample.questions()
-    if reused := source.workload(questions, len(sample.pairs)).stored:
-        logger.info(f"Using {counted(reused, 'stored answer')} of {source.id} again.")
+def ask(source: Extractor, sample: Sample, ledger: NameLedger, folder: AuditFolder) -> int:
+    """Record the answers in the sample and the ledger. Return how many of them were stored already."""
+    reused = done = 0
+    batch = None
     try:
-        answers = source.answer(questions)
+        for batch in sample.batches(whole=source.defers):
+            if not done:
+                folder.start()
+            questions = batch.questions()
+            if stored := folder.keeps_answers and source.workload(questions).stored:
+                logger.info(f"Using {counted(stored, 'stored answer')} of {source.id} again.")
+            answers = dict(zip(questions, source.answer(questions), strict=True))
+            sample.record(batch, answers)
+            for row, case in sorted(batch.cases.items()):
+                ledger.add(row, case, answers)
+            reused += stored
+            done += len(batch.calls)
+            batch = None
     except (KeyboardInterrupt, RelcfError):
-        left = workload(source, sample)
-        folder.got_nothing = not (left.stored or source.defers)
-        if folder.path and not folder.got_nothing:
+        left = _workload(source, batch) if batch else Workload(0, 0, 0)
+        folder.got_nothing = not (done or left.stored or (batch and source.defers))
+        if folder.path and folder.keeps_answers and not folder.got_nothing:
             kept = f"The answers are kept. To go on, give --resume, with {folder.path} as --output-dir."
-            logger.warning(f"{kept} {so_far(left.answered_pairs)}" if left.answered_pairs else kept)
+            whole = 0 if sample.failed else done + left.answered_pairs
+            logger.warning(f"{kept} {replace(left, answered_pairs=whole, unit=sample.unit).so_far()}".strip())
         raise
-    for (side, row), answer in zip(sample.calls(), answers, strict=True):
-        side.record(row, answer, relations)
     return reused

@@ -19,7 +19,6 @@ from relcf.backends.llm.chat import MOST_ERRORS_IN_A_ROW, Fields, Readable, Repl
 from relcf.backends.llm.cost import Usage
 from relcf.backends.llm.settings import ModelSettings
 from relcf.errors import RelcfError
-from relcf.records import Document
 
 MAX_FACTS = 100
 _TOKENS_A_LINE, _TOKENS_AN_OBJECT, _TOKENS_A_LABEL, _SPARE_TOKENS = 20, 40, 10, 48
@@ -27,28 +26,30 @@ _LONGEST_LABEL_REPLY = 512
 _ROUND = 100
 
 # What every request shares comes first, so that servers read it once. There is no system message, which some refuse.
+_RELATIONS = "Relations:\n{relations}\n\n"
 _DOCUMENT_OPENING = """\
-Relations:
-{relations}
-
 You will get a text and a list of its entities. List the facts that the text states or clearly implies about them.
+"""
+_TEXT_OPENING = """\
+You will get a text. List the facts that it states or clearly implies about the people, places and things that it names.
 """
 _AS_JSON = """\
 - Reply with JSON, as: {{"facts": [{{"head": "...", "relation": "...", "tail": "..."}}]}}
 - A fact reads "the head's <relation> is the tail", or "the head is <relation> the tail". For example, the head \
 "Mira Oake", the relation "employer" and the tail "Tessaly Works" say that Mira Oake's employer is Tessaly Works.
-- Copy the head and the tail from the entities, and the relation from the relations above.
+- Copy the head and the tail from the {ends}, and {labels}.
 - Give each fact once, in the order of the text, and at most {max_facts} facts.
 - Write nothing else. If there are no facts, write: {{"facts": []}}"""
 _AS_LINES = """\
 - Write one fact a line, as: head | relation | tail
 - It reads "the head's <relation> is the tail", or "the head is <relation> the tail". For example, \
 "Mira Oake | employer | Tessaly Works" says that Mira Oake's employer is Tessaly Works.
-- Copy the head and the tail from the entities, and the relation from the relations above.
+- Copy the head and the tail from the {ends}, and {labels}.
 - Give each fact once, in the order of the text, in at most {max_facts} lines.
 - Write nothing else. If there are no facts, write: none"""
 # A small model has forgotten the layout by the end of a long text.
 _DOCUMENT_QUESTION = "Text:\n{text}\n\nEntities:\n{entities}\n\nFacts, as {layout}:"
+_TEXT_QUESTION = "Text:\n{text}\n\nFacts, as {layout}:"
 _SENTENCE_PROMPT = """\
 Labels:
 {relations}
@@ -67,6 +68,7 @@ class ChatExtractor(Extractor):
         self.id = ExtractorId(kind="chat", name=settings.model_name, version=version, sha256=place)
         self.max_facts = max_facts
         self.defers = settings.batch
+        self.ended = Counter()
         self._settings = settings
         self._request = partial(request, relations=relations, max_facts=max_facts)
         self._read = partial(read_reply, relations=relations, max_facts=max_facts)
@@ -86,17 +88,17 @@ class ChatExtractor(Extractor):
             self._model = chat_model(settings, cache)
             yield
 
-    def workload(self, questions: Sequence[Question], pairs: int) -> Workload:
+    def workload(self, questions: Sequence[Question]) -> Workload:
         requests = list(map(self._request, questions))
         new = self._model.unanswered(requests, readable=list(map(self._reader, questions)))
         usage = sum((one.usage() for one in new), Usage())
         tokens = usage.input_tokens, usage.output_tokens
-        return Workload(pairs, len(set(map(_last, requests))), len(new), *tokens, self._model.meter.dollars(usage))
+        return Workload(0, len(set(map(_last, requests))), len(new), *tokens, self._model.meter.dollars(usage))
 
     def answer(self, questions: Sequence[Question]) -> list[Answer | NoAnswer]:
         requests = list(map(self._request, questions))
         question_of = dict(zip(map(_last, requests), questions, strict=True))
-        readings: dict[str, ParsedReply] = {}
+        readings: dict[tuple[str, int], ParsedReply] = {}
 
         def ask(some: Sequence[Request], description: str) -> list[Answer | NoAnswer]:
             """Return what came of the replies. The backend itself stops when requests get none."""
@@ -117,7 +119,7 @@ class ChatExtractor(Extractor):
                 raise RelcfError(
                     f"{len(found)} replies in a row were of no use, and in the last, {useless[-1].reason}."
                 )
-        self.ended = Counter(reading.ended for reading in readings.values() if reading.ended)
+        self.ended = Counter(self.ended) + Counter(reading.ended for reading in readings.values() if reading.ended)
         return [readings[_last(one)].answer for one in requests]
 
     def _reader(self, question: Question) -> Readable:
@@ -128,15 +130,24 @@ def request(question: Question, relations: Relations, max_facts: int, *, as_json
     """The schema leaves heads and tails free, so that a model that remembers can still give the old names."""
     names = tuple(relations.shown.values())
     fields: Fields
-    if isinstance(question.record, Document):
-        prompt = _DOCUMENT_OPENING + (_AS_JSON if as_json else _AS_LINES)
-        instructions = prompt.format(relations="\n".join(names), max_facts=max_facts)
+    if not question.wants_label:
+        listed = _RELATIONS if names else ""
+        prompt = (
+            listed + (_DOCUMENT_OPENING if question.record else _TEXT_OPENING) + (_AS_JSON if as_json else _AS_LINES)
+        )
+        instructions = prompt.format(
+            relations="\n".join(names),
+            max_facts=max_facts,
+            ends="entities" if question.record else "text",
+            labels="the relation from the relations above" if names else "name the relation in a few words",
+        )
         entities = "\n".join(" ".join(name.split()) for name in dict.fromkeys(question.names))
         layout = "JSON" if as_json else "head | relation | tail"
-        asked = _DOCUMENT_QUESTION.format(text=question.text, entities=entities, layout=layout)
+        template = _DOCUMENT_QUESTION if question.record else _TEXT_QUESTION
+        asked = template.format(text=question.text, entities=entities, layout=layout)
         fields = {"facts": [{"head": (), "relation": names, "tail": ()}]}
         tokens_a_fact = _TOKENS_AN_OBJECT if as_json else _TOKENS_A_LINE
-        expected = tokens_a_fact * min(len(question.names), max_facts)
+        expected = tokens_a_fact * min(max(1, len(question.names)), max_facts)
         most = tokens_a_fact * max_facts + _SPARE_TOKENS
     else:
         notes = _DIRECTIONS if any(name.endswith("(e2,e1)") for name in names) else ""
@@ -150,8 +161,8 @@ def request(question: Question, relations: Relations, max_facts: int, *, as_json
         most = _LONGEST_LABEL_REPLY
     turns = (("user", instructions), ("assistant", "Understood."), ("user", asked))
     messages = tuple({"role": role, "content": content} for role, content in turns)
-    return Request(messages, fields if as_json else {}, expected, most)
+    return Request(messages, fields if as_json else {}, expected, most, question.repeat)
 
 
-def _last(request: Request) -> str:
-    return request.messages[-1]["content"]
+def _last(request: Request) -> tuple[str, int]:
+    return request.messages[-1]["content"], request.repeat

@@ -18,7 +18,7 @@ from relcf.auditing.tables import Cell, Comparison, System
 from relcf.dataset.loading import load
 from relcf.dataset.pairing import counterfactual_rows
 from relcf.errors import RelcfError, get_logger
-from relcf.scoring import Scores, read_predictions, score_predictions
+from relcf.scoring import Scores, read_predictions, score, score_predictions
 from relcf.scoring.intervals import difference_interval, unpack
 from relcf.scoring.results import FORMAT_VERSION, DataId
 from relcf.scoring.verdict import ENOUGH_PAIRS, SAMPLE_NOTE, counted
@@ -26,12 +26,22 @@ from relcf.scoring.verdict import ENOUGH_PAIRS, SAMPLE_NOTE, counted
 logger = get_logger(__name__)
 
 _FIGURES = (
-    *("f1", "counterfactual_f1", "consistency", "consistency_changed", "consistency_supported"),
+    *(
+        "name_dependence",
+        "retest",
+        "f1",
+        "ign_f1",
+        "counterfactual_f1",
+        "consistency",
+        "consistency_changed",
+        "consistency_supported",
+    ),
     *("memorised", "names_only_recall"),
 )
 _LEGENDS = {
     "consistency_changed": '"changed" is consistency on what the edit changed.',
-    "consistency_supported": '"supported" is consistency on the changed triples that the text supports: the headline.',
+    "consistency_supported": '"supported" is consistency on the changed triples that the text supports.',
+    "ign_f1": "Ign F1 leaves out the facts of the training data, and has no interval.",
 }
 
 
@@ -48,7 +58,7 @@ class _Entry:
     def size(self) -> tuple[int, str]:
         """How much was scored, and of what."""
         if isinstance(self.result, Audit):
-            return self.result.counts.scored, "pair"
+            return self.result.counts.scored, self.result.counts.unit
         return (self.result.pairs.paired, "pair") if self.result.pairs else (self.result.data.rows, "test row")
 
     def conditions(self) -> dict[str, object]:
@@ -63,7 +73,7 @@ class _Entry:
         return {
             "test rows": f"{result.data.rows:,} with sha256 {result.data.sha256[:12]}",
             "counterfactuals": edited and f"{edited.rows:,} with sha256 {edited.sha256[:12]}",
-            "pairs": pairs,
+            "texts" if edited is None and isinstance(result, Audit) else "pairs": pairs,
             "`supported` columns": result.supported_sha256 and f"sha256 {result.supported_sha256[:12]}",
             # A run without counts by document did not record its negative label.
             "negative labels": repr(result.negative_label) if result.by_document else None,
@@ -89,10 +99,11 @@ def compare(baseline: Any, *others: Any, dataset: Any = None) -> Comparison:
         print(table.to_markdown())
 
     Args:
-        baseline, others: Each is one system: a run's or an audit's folder, a pattern or a list of such folders with one
-            for each seed, or what `train`, `audit` or `score` returned. Or give one mapping from names to systems.
-        dataset: The test data of runs that lack the counts by document that intervals need. By default a
-            folder of that name is looked for beside them and in the working directory.
+        baseline, others: Each is one system: a run's or an audit's folder, a file of predictions as for `score`, a
+            pattern or a list of those with one for each seed, or what `train`, `audit` or `score` returned. Or give
+            one mapping from names to systems.
+        dataset: The gold of files of predictions, and of runs that lack the counts by document that intervals need.
+            For those, a folder of that name is also looked for beside them and in the working directory.
     """
     if isinstance(baseline, Mapping) and not others:
         named = [(str(name), system) for name, system in baseline.items()]
@@ -107,13 +118,7 @@ def compare(baseline: Any, *others: Any, dataset: Any = None) -> Comparison:
     _require_apart(systems)
 
     paired_rows = any(isinstance(entry.result, Audit) for entry in entries)
-    columns, left_out = {}, 0
-    for name in _FIGURES:
-        found = [[entry.figure(name, paired_rows=paired_rows) for entry in system] for system in systems]
-        if any(value is not None for system in found for value, _ in system):
-            columns[name], dropped = _cells(found)
-            left_out = max(left_out, dropped)
-
+    columns, left_out = _columns(systems, paired_rows=paired_rows)
     notes = [
         f"Brackets hold the 95% interval of the difference from {named[0][0]}, by a paired bootstrap over documents."
     ]
@@ -121,10 +126,19 @@ def compare(baseline: Any, *others: Any, dataset: Any = None) -> Comparison:
         notes.append("Figures are the mean ± the standard deviation over seeds, which the interval allows for.")
     if min(map(len, systems)) == 1:
         notes.append("Where a system has one seed, the interval leaves out how much another seed would differ.")
-    notes.append(f"F1 is on {'the originals that have a counterfactual' if paired_rows else 'the whole test split'}.")
+    if "f1" in columns:
+        notes.append(
+            f"F1 is on {'the originals that have a counterfactual' if paired_rows else 'the whole test split'}."
+        )
     notes += [legend for figure, legend in _LEGENDS.items() if figure in columns]
+    too_little = [
+        f"{entry.name} gives too little to tell. {entry.result.too_little}"
+        for entry in entries
+        if isinstance(entry.result, Audit) and entry.result.task == "texts" and entry.result.too_little
+    ]
     if (size := min((entry.size for entry in entries), key=lambda size: size[0]))[0] < ENOUGH_PAIRS:
-        notes.append(f"With only {counted(*size)}, there is too little to tell.")
+        too_little = [f"With only {counted(*size)}, there is too little to tell."]
+    notes += too_little
     notes += [note for (name, _), system in zip(named, systems, strict=True) for note in _doubts(name, system)]
     if left_out:
         notes.append(f"Every system's figures leave out up to {counted(left_out, 'document')} on which one failed.")
@@ -134,7 +148,24 @@ def compare(baseline: Any, *others: Any, dataset: Any = None) -> Comparison:
         System(name=name, seeds=len(system), figures={figure: cells[at] for figure, cells in columns.items()})
         for at, ((name, _), system) in enumerate(zip(named, systems, strict=True))
     ]
-    return Comparison(systems=rows, data=entries[0].result.data, notes=notes)
+    return Comparison(systems=rows, data=entries[0].result.data, notes=notes, too_little=too_little)
+
+
+def _columns(systems: Sequence[Sequence[_Entry]], *, paired_rows: bool) -> tuple[dict[str, list[Cell]], int]:
+    """The cells of each figure that some system has, and the most documents that one leaves out."""
+    columns, left_out = {}, 0
+    for name in _FIGURES:
+        if name == "ign_f1" and len({_known_facts(entry) for system in systems for entry in system}) > 1:
+            continue  # It would leave out other facts for each.
+        found = [[entry.figure(name, paired_rows=paired_rows) for entry in system] for system in systems]
+        if any(value is not None for system in found for value, _ in system):
+            columns[name], dropped = _cells(found)
+            left_out = max(left_out, dropped)
+    return columns, left_out
+
+
+def _known_facts(entry: _Entry) -> str | None:
+    return entry.result.ign_train.sha256 if isinstance(entry.result, Scores) and entry.result.ign_train else None
 
 
 def _doubts(name: str, seeds: Sequence[_Entry]) -> Iterator[str]:
@@ -170,7 +201,11 @@ def _entries(system: Any, name: str, dataset: Any) -> list[_Entry]:
         raise RelcfError(f"{name} is not a run, an audit, a folder of either, or a list of those.")
     matches = [system] if Path(system).exists() else sorted(glob.glob(fspath(system)))  # noqa: PTH207
     if not (folders := [Path(match) for match in matches if Path(match).is_dir()]):
-        raise RelcfError(f"No folder matches {fspath(system)}. Give the --output-dir of a run or an audit.")
+        if not matches:
+            raise RelcfError(f"No folder matches {fspath(system)}. Give the --output-dir of a run or an audit.")
+        if dataset is None:
+            raise RelcfError(f"{matches[0]} is a file. For predictions, give their gold with --dataset.")
+        return [_Entry(fspath(file), score(dataset, predictions=file), Path(file).resolve()) for file in matches]
     seeds = [_read(folder, dataset) for folder in folders]
     # Each seed may have had its own sample of the training data.
     if differing := [key for key in _differing(seeds) if key != "train.sha256"]:
@@ -279,11 +314,11 @@ def _cells(found: Sequence[Sequence[tuple[float | None, str | None]]]) -> tuple[
     if counts:
         together = np.concatenate(list(counts.values()))[..., 1]
         left_out = int(np.isnan(together).any(0).sum())
-        kept = together.sum(0) > 0  # False where any is NaN.
+        kept = np.abs(np.concatenate(list(counts.values()))).sum((0, 2)) > 0  # False where any is NaN.
         counts = {at: each[:, kept] for at, each in counts.items()}
         with np.errstate(invalid="ignore"):
             for at, each in counts.items():
-                values[at] = np.divide(*each.sum(1).T)
+                values[at] = np.divide(*each.sum(1).T).clip(0)  # A loss net of noise may be a gain.
     cells = []
     for at, seeds in enumerate(values):
         difference = _number(seeds.mean() - values[0].mean()) if at else None

@@ -5,10 +5,10 @@ import hashlib
 import inspect
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from threading import Lock, Thread
@@ -21,7 +21,6 @@ from relcf.auditing.questions import Example, Question
 from relcf.backends.llm.cache import request_key
 from relcf.backends.llm.chat import MOST_ERRORS_IN_A_ROW, redacted
 from relcf.errors import RelcfError, get_logger, quoted
-from relcf.records import Document
 from relcf.scoring.verdict import counted
 
 if TYPE_CHECKING:
@@ -32,6 +31,7 @@ logger = get_logger(__name__)
 _FIELDS = (
     *(("head", "relation", "tail"), ("head", "type", "tail"), "hrt"),
     *(("subject", "relation", "object"), ("subject", "predicate", "object")),
+    *(("source", "relation", "target"), ("source", "type", "target")),
 )
 
 
@@ -46,7 +46,7 @@ class NoAnswer:
 class Workload:
     """What an audit would ask. Of its distinct `examples`, `to_ask` have no stored answer. None means not known.
 
-    `answered_pairs` is the highest `limit` that asks nothing.
+    `pairs` counts the pairs or the texts, as `unit` says. `answered_pairs` is the highest `limit` that asks nothing.
     """
 
     pairs: int
@@ -56,26 +56,33 @@ class Workload:
     output_tokens: int | None = None
     dollars: float | None = None
     answered_pairs: int = 0
+    unit: str = "pair"
+
+    def __add__(self, later: "Workload") -> "Workload":
+        names = ("pairs", "examples", "to_ask", "input_tokens", "output_tokens", "dollars")
+        sums = {name: getattr(self, name) + getattr(later, name) for name in names if getattr(self, name) is not None}
+        return replace(self, **sums, answered_pairs=self.answered_pairs + (0 if self.to_ask else later.answered_pairs))
 
     @property
     def stored(self) -> int:
         return self.examples - self.to_ask
 
     def summary(self) -> str:
-        text = f"Answers still to ask for: {self.to_ask:,} of {self.examples:,}, on {counted(self.pairs, 'pair')}."
+        text = f"Answers still to ask for: {self.to_ask:,} of {self.examples:,}, on {counted(self.pairs, self.unit)}."
         if self.input_tokens is not None:
             text += f" That is about {self.input_tokens:,} input and {self.output_tokens:,} output tokens"
             text += ", at a price that is not known." if self.dollars is None else f", or ${self.dollars:.2f}."
-        return f"{text} {so_far(self.answered_pairs)}" if self.to_ask and self.answered_pairs else text
+        return f"{text} {self.so_far()}".strip() if self.to_ask else text
 
-
-def so_far(pairs: int) -> str:
-    covered = f"The answers so far cover {counted(pairs, 'whole pair')}"
-    return f"{covered}: --resume with --limit {pairs} gives the figures without asking."
+    def so_far(self) -> str:
+        if not (whole := self.answered_pairs):
+            return ""
+        covered = f"The answers so far cover {counted(whole, f'whole {self.unit}')}"
+        return f"{covered}: --resume with --limit {whole} gives the figures without asking."
 
 
 class Extractor(ABC):
-    """Anything that answers questions, once it is `using` a folder. Its `id.kind` is "function", "run" or "chat".
+    """Anything that answers questions, once it is `using` a folder. Its `id.kind` is function, run, chat or answers.
 
     A chat model has `max_facts`, and `ended` counts its replies that were "full" or "looped". One that `defers` may
     have paid for answers that are still to come.
@@ -93,7 +100,7 @@ class Extractor(ABC):
     def answer(self, questions: Sequence[Question]) -> list[Answer | NoAnswer]: ...
 
     @abstractmethod
-    def workload(self, questions: Sequence[Question], pairs: int) -> Workload: ...
+    def workload(self, questions: Sequence[Question]) -> Workload: ...
 
 
 class _Logged(Extractor):
@@ -117,15 +124,16 @@ class _Logged(Extractor):
         stored = [failures.get(key) or self._folder.get(key) for key in keys]
         return [[(h, r, t) for h, r, t in one] if isinstance(one, list) else one for one in stored]
 
-    def workload(self, questions: Sequence[Question], pairs: int) -> Workload:
+    def workload(self, questions: Sequence[Question]) -> Workload:
         keys = set(map(self._key, questions))
-        return Workload(pairs, len(keys), len(self._missing(keys)))
+        return Workload(0, len(keys), len(self._missing(keys)))
 
     def _key(self, question: Question) -> str:
-        return request_key([self.id.kind, self._folder.header.code_sha256, self._shown(question)])
+        repeat = [question.repeat] if question.repeat else []
+        return request_key([self.id.kind, self._folder.header.code_sha256, self._shown(question), *repeat])
 
     def _missing(self, keys: Iterable[str]) -> list[str]:
-        return [key for key in keys if self._folder.get(key) is None]
+        return [key for key in keys if key not in self._folder]
 
 
 class FunctionExtractor(_Logged):
@@ -151,7 +159,7 @@ class FunctionExtractor(_Logged):
             closing(self._errors(missing, advance)) as errors,
         ):
             # Stored answers keep their places, or the failures of an earlier audit would all be in a row.
-            return self._watch({key: key in missing for key in questions}, errors)
+            return self._watch(questions, missing, errors)
 
     def _errors(self, questions: Mapping[str, Question], advance: Callable[[int], None]) -> Any:
         """Yield, for each question in turn, None or the exception that it ended in."""
@@ -177,14 +185,19 @@ class FunctionExtractor(_Logged):
             with ThreadPoolExecutor(self._concurrency) as pool:
                 yield from pool.map(ask, questions)
 
-    def _watch(self, is_asked: Mapping[str, bool], errors: Iterator[Exception | None]) -> dict[str, NoAnswer]:
-        failures, streak = dict[str, NoAnswer](), 0
-        for key, asked in is_asked.items():
-            error = next(errors) if asked else None
-            streak = streak + 1 if error else 0
+    def _watch(
+        self, questions: Mapping[str, Question], asked: Container[str], errors: Iterator[Exception | None]
+    ) -> dict[str, NoAnswer]:
+        """Repeats do not lengthen a streak, or two texts that the function cannot take would stop the audit."""
+        failures = dict[str, NoAnswer]()
+        streak = 0
+        most = min(MOST_ERRORS_IN_A_ROW, sum(not question.repeat for question in questions.values()))
+        for key, question in questions.items():
+            error = next(errors) if key in asked else None
+            streak = streak + (not question.repeat) if error else 0
             if error:
                 cause = str(error) if isinstance(error, Unreadable) else _described(error)
-                if streak == min(MOST_ERRORS_IN_A_ROW, len(is_asked)):
+                if streak == most:
                     raise RelcfError(f"{streak} calls in a row failed. In the last, {self.id.name} {cause}") from error
                 if not failures:
                     logger.warning(f"A call failed, and is in no figure: {self.id.name} {cause}")
@@ -243,7 +256,7 @@ class RunExtractor(_Logged):
 
     def _ask(self, questions: Mapping[str, Question]) -> dict[str, NoAnswer]:
         model, keys = self._model, self._missing(questions)
-        marked = model.mark([questions[key].record for key in keys], name="The audited rows")
+        marked = model.mark([record for key in keys if (record := questions[key].record)], name="The audited rows")
         for at, logits in model.logits(marked, f"Asking {self.id.name}"):
             found, place = model.decode(logits, margin=model.config.margin), questions[keys[at]].order.index
             triples = [] if isinstance(found, str) else [(place(t.head), t.relation, place(t.tail)) for t in found]
@@ -267,10 +280,10 @@ class Unreadable(ValueError):
 def read_answer(given: Any, question: Question, relations: Mapping[str, str]) -> Answer:
     """What a function returned, as plain statements or one label."""
     given = _plain(given)
-    if isinstance(question.record, Document):
+    if not question.wants_label:
         if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
             raise Unreadable(f"returned something other than a list of (head, relation, tail): {quoted(given)}")
-        return list(map(_read_statement, given))
+        return [_read_statement(item, needs_label=bool(relations)) for item in given]
     if type(given) is int and 0 <= given < len(relations):
         return str(given) if str(given) in relations else list(relations)[given]
     if not isinstance(given, str) or not given.strip():
@@ -278,15 +291,25 @@ def read_answer(given: Any, question: Question, relations: Mapping[str, str]) ->
     return _text(given)
 
 
-def _read_statement(item: Any) -> Statement:
+def _read_statement(item: Any, *, needs_label: bool) -> Statement:
     parts = list(item) if isinstance(item := _plain(item), list | tuple) else []
     for fields in () if parts else _FIELDS:
         found = [item.get(name) if isinstance(item, Mapping) else getattr(item, name, None) for name in fields]
         parts = parts or (found if None not in found else [])
+    if not needs_label:  # Some pipelines give only the ends, or None between them.
+        parts = parts or _ends_alone(item)
+        parts = [parts[0], "", parts[-1]] if len(parts) == 2 or (len(parts) == 3 and parts[1] is None) else parts
     match list(map(_plain, parts)):
         case [str() | int() as head, str() as relation, str() | int() as tail] if bool not in (type(head), type(tail)):
             return _end(head), _text(relation), _end(tail)
     raise Unreadable(f"returned an item that is not (head, relation, tail), in that order: {quoted(item)}")
+
+
+def _ends_alone(item: Any) -> list[Any]:
+    for head, label, tail in map(tuple, _FIELDS) if isinstance(item, Mapping) else ():
+        if {head, tail} <= item.keys() <= {head, label, tail}:
+            return [item[head], item[tail]]
+    return []
 
 
 def _end(end: End) -> End:

@@ -1,26 +1,163 @@
-"""Counting an audit's figures. Each is a share of things that are right or not, kept by document, relation and type."""
+"""Counting an audit's figures by document: those that compare its answers with each other, and those of the gold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
+from relcf._support.spool import Spool
 from relcf.auditing.extractors import NoAnswer
-from relcf.auditing.matching import Answer, Matched, Matcher, Relations
-from relcf.auditing.questions import Question
+from relcf.auditing.matching import Answer, Matched, Matcher, Relations, Statement
+from relcf.auditing.questions import Case, Question
+from relcf.auditing.triples import Found, Passages, distinct_triples, is_reworded
 from relcf.dataset.loading import Split
 from relcf.dataset.pairing import Pair, Rules, gold_of
 from relcf.records import Document, Record
 from relcf.scoring import Prediction
 from relcf.scoring.consistency import Outcome, judged
-from relcf.scoring.intervals import Count, Share
+from relcf.scoring.dependence import TRIPLE_VERDICTS, AuditedTriple, TripleVerdict
+from relcf.scoring.intervals import Amount, Count, Share
+from relcf.scoring.verdict import ENOUGH_ANSWERS, ENOUGH_PAIRS, counted
 
+NAME_FIGURES = ("name_dependence", "retest")
 FIGURES = (
     *("consistency_supported", "consistency_changed", "consistency", "memorised", "names_only_recall"),
     *("f1", "counterfactual_f1", "precision", "counterfactual_precision", "recall", "counterfactual_recall"),
 )
 Group = tuple[str, str]  # ("all", ""), ("relation", id) or ("type", name)
 ALL = ("all", "")
+# The shares of the texts that may be in a language that the finder does not know, and that must yield a tested triple.
+_MOST_FOREIGN, _LEAST_ANSWERED = 0.1, 0.25
+
+
+class NameLedger:
+    """`retest`, `name_dependence` and each triple's verdict. They need no labels.
+
+    Say that a triple is in k of the r answers on an original, and in m of the n under names that touch it. Summed over
+    the k answers, a second try has it k (k - 1) / (r - 1) times, and a try under other names k m / n times. Noise
+    lowers both alike, so the dependence is their difference as a share of the first.
+
+    `is_stated` says whether the gold of a row has a statement, and its text supports it.
+    """
+
+    def __init__(self, relations: Relations, is_stated: Callable[[int, Statement], bool] | None = None) -> None:
+        self._relations = relations
+        self._is_stated = is_stated
+        self._counts: dict[str, dict[int, Amount | None]] = {name: {} for name in NAME_FIGURES}
+        self.triples = Spool(AuditedTriple.model_dump, AuditedTriple.model_validate)
+        self.verdicts = dict.fromkeys(TRIPLE_VERDICTS, 0)
+        self.reworded = self.only_renamed = 0
+        self._texts = self._renamed_texts = self._repeated_texts = self._tested_texts = 0
+        self._all = self._tested = self._stated_loss = 0.0
+
+    def add(self, row: int, case: Case, answers: Mapping[Question, Answer | NoAnswer]) -> None:
+        given = [None if isinstance(one := answers[question], NoAnswer) else one for question in case.questions]
+        repeats = len(case.originals)
+        is_whole = None not in given
+        is_counted = is_whole and repeats > 1
+        passages = None
+        said = again = expected = lost = tested = 0.0
+        for found in distinct_triples(case, given, self._relations):
+            first = found.first
+            changed, touching = _renamings_of(found, case)
+            k = sum(number < repeats for number in found.said)
+            m = len(touching & found.said.keys())
+            if not k:
+                self.only_renamed += is_counted and m == len(touching) == repeats
+                continue
+            verdict = _verdict(bool(touching), m, is_regular=is_counted and k == repeats)
+            if verdict == "remembered":
+                passages = passages or Passages(case)
+            self.verdicts[verdict] += 1
+            self.reworded += bool(m) and all(is_reworded(first, found.said[n]) for n in touching & found.said.keys())
+            self.triples.add(
+                AuditedTriple(
+                    document=case.document,
+                    head=first.head.name,
+                    relation=first.statement[1],
+                    tail=first.tail.name,
+                    in_text=first.head.in_text and first.tail.in_text,
+                    verdict=verdict,
+                    given=k,
+                    given_renamed=m,
+                    **(passages.about(first) if passages and verdict == "remembered" else {}),
+                )
+            )
+            if not is_counted:
+                continue
+            repeated = k * (k - 1) / (repeats - 1) / repeats
+            said += k / repeats
+            again += repeated
+            tested += k / repeats * changed
+            if touching:
+                loss = repeated - k * m / len(touching) / repeats
+                expected += repeated
+                lost += loss
+                self._stated_loss += loss if self._is_stated and self._is_stated(row, first.statement) else 0
+        self._counts["retest"][row] = (round(again, 6), round(said, 6)) if is_whole else None
+        self._counts["name_dependence"][row] = (round(lost, 6), round(expected, 6)) if is_whole else None
+        self._texts += is_whole
+        self._renamed_texts += is_whole and bool(case.renamings)
+        self._repeated_texts += is_counted
+        self._tested_texts += bool(tested)
+        self._all += said
+        self._tested += tested
+
+    def by_document(self, figure: str) -> dict[int, Amount | None]:
+        """None is for a text on which a call failed."""
+        return self._counts[figure]
+
+    def shares(self) -> dict[str, Share]:
+        dependence, retest = (filter(None, self._counts[name].values()) for name in NAME_FIGURES)
+        return {"name_dependence": Share.of_net_loss(dependence), "retest": Share.of(retest)}
+
+    def stated_dependence(self) -> float:
+        """The part of the dependence that falls on stated facts."""
+        return self._stated_loss / sum(
+            expected for _, expected in filter(None, self._counts["name_dependence"].values())
+        )
+
+    def too_little(self, *, foreign: int = 0, unrenamed: float = 0) -> str:
+        """Why a low dependence would not show that the extractor reads, or nothing. The rest is as in `Sample`."""
+        texts = counted(self._texts, "text")
+        if _MOST_FOREIGN * self._texts < foreign:
+            return (
+                f"The finder of names knows only English, and {foreign:,} of the {texts} are not. Give another finder."
+            )
+        if unrenamed > 0.5:
+            return f"{unrenamed:.0%} of the corpus could not be renamed."
+        if 2 * self._renamed_texts < self._texts:
+            return f"For {self._texts - self._renamed_texts:,} of the {texts}, there is no copy under other names."
+        if not self._repeated_texts:
+            return "Each text was asked about only once, so noise cannot be told from memory."
+        if 2 * self._tested < self._all:
+            return f"Only {self._tested / self._all:.0%} of its triples have a name that could be found and changed."
+        if self._tested < ENOUGH_ANSWERS or self._tested_texts < max(ENOUGH_PAIRS, self._texts * _LEAST_ANSWERED):
+            triples = counted(round(self._tested), "triple")
+            return f"It gave only {triples} with a changed name, in {self._tested_texts:,} of the {texts}."
+        if not any(count and count[1] for count in self._counts["name_dependence"].values()):
+            return "It never gave a triple twice for the same text."
+        return ""
+
+
+def _renamings_of(found: Found, case: Case) -> tuple[bool, set[int]]:
+    """Whether a renaming changes one of the triple's names, and the numbers of the answers that test it."""
+    ends = found.first.head, found.first.tail
+    entities = ends[0].entities | ends[1].entities
+    numbered = dict(enumerate(case.renamings, len(case.originals)))
+    changing = {number for number, renaming in numbered.items() if not entities.isdisjoint(renaming.replaced)}
+    # With neither end in the text, it may rest on any name.
+    is_adrift = not entities and not any(end.in_text for end in ends)
+    return bool(changing), set(numbered) if is_adrift else changing
+
+
+def _verdict(is_tested: bool, given_renamed: int, *, is_regular: bool) -> TripleVerdict:
+    if not is_tested:
+        return "untested"
+    if given_renamed:
+        return "read"
+    return "remembered" if is_regular else "unstable"
 
 
 class AskedSplit:
@@ -40,6 +177,15 @@ class AskedSplit:
             self.matchers[row] = Matcher(self.split.records[row], self.questions[row], relations)
             self.answers[row], self.matched[row] = answer, self.matchers[row].match(answer)
 
+    def is_stated(self, row: int, statement: Statement) -> bool:
+        """Whether the gold has a statement, and does not mark it as one that the text leaves unsupported."""
+        record, matcher = self.split.records[row], self.matchers[row]
+        if not isinstance(record, Document):
+            return bool(matcher.stated_by([statement]))
+        triples = record.triples or ()
+        supported = matcher.rules.keys(compress(triples, self.split.supported[row] or [True] * len(triples)))
+        return not matcher.stated_by([statement]).isdisjoint(supported)
+
     @cached_property
     def predictions(self) -> list[Prediction]:
         rows = enumerate(self.split.records)
@@ -54,7 +200,7 @@ class Lost:
     memorised: bool
 
 
-class Ledger:
+class GoldLedger:
     """The figures of the `pairs` that have both answers. `names_only` has the originals again, as names alone."""
 
     def __init__(

@@ -7,7 +7,7 @@ word, which is `--resume` or the same `--version`.
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,11 @@ logger = get_logger(__name__)
 
 FORMAT_VERSION = 2
 AUDIT, ANSWERS, FAILURES, REPORT = "audit.json", "answers.jsonl", "failures.jsonl", "report.html"
-REPLIES = "replies.sqlite"
+REPLIES, QUESTIONS, TRIPLES, RELATION_MAP = "replies.sqlite", "questions.jsonl", "triples.csv", "suggested-map.json"
+GIVEN = "answers"  # The kind of an extractor whose answers come in the user's own file.
 # The answers come last, as they mark the folder: a kill while the files are moved leaves one that is still an audit's.
-_FILES = (FAILURES, REPORT, REPLIES, AUDIT, ANSWERS)
+_FILES = (FAILURES, TRIPLES, RELATION_MAP, REPORT, REPLIES, AUDIT, ANSWERS)
+_HEADING_LINES = 12
 _LOCK = ".audit.lock"
 _TOLD_APART_BY = {"function": "module's function", "run": "set of weights", "chat": "server's model"}
 
@@ -63,16 +65,23 @@ class AuditFolder:
         self.header = Header(extractor=extractor)
         self.continues = False
         self.got_nothing = False
-        self._answers: dict[str, Any] = {}
+        self.keeps_answers = extractor.kind != GIVEN
+        self._started = False
+        self._answers: dict[str, Any] = {}  # For an answer on the disk, where its line begins.
         if path is None:
             return
-        earlier, lines = read_answers(path)
-        if earlier and _continues(path, earlier, bool(lines), extractor, resume=resume):
+        earlier = read_header(path)
+        if earlier and self.keeps_answers and _continues(path, earlier, extractor, resume=resume):
             self.continues = True
             self.header = earlier
-            self._load(lines)
-        for file in (path / name for name in _FILES):
-            is_ours = earlier and (file.name != REPORT or is_replaceable(file))
+            self._load(path / ANSWERS)
+        # The user's own answers may well lie here under this name.
+        self._files = [name for name in _FILES if name != ANSWERS or earlier or self.keeps_answers]
+        is_an_audits = bool(earlier) or _was_given_answers(path / AUDIT)
+        for file in (path / name for name in self._files):
+            is_ours = (
+                earlier if file.name == ANSWERS else is_an_audits and (file.name != REPORT or is_replaceable(file))
+            )
             if file.exists() and not is_ours:
                 raise RelcfError(
                     f"{file} would be overwritten, and no audit wrote it. Move it away, or give another --output-dir."
@@ -80,58 +89,84 @@ class AuditFolder:
         if dry_run and not self.continues:
             self.path = None  # The replies that are there are another audit's.
 
-    def _load(self, lines: list[bytes]) -> None:
-        for number, line in enumerate(lines, 2):
-            try:
-                self._answers.update([json.loads(line)] if line.strip() else [])
-            except (ValueError, TypeError):
-                logger.warning(f"Line {number} of {ANSWERS} is damaged, so its answer is asked for again.")
+    def _load(self, path: Path) -> None:
+        with path.open("rb") as file:
+            place = len(file.readline())
+            for number, line in enumerate(file, 2):
+                try:
+                    self._answers.update(dict.fromkeys(dict([json.loads(line)] if line.strip() else []), place))
+                except (ValueError, TypeError):
+                    logger.warning(f"Line {number} of {ANSWERS} is damaged, so its answer is asked for again.")
+                place += len(line)
 
     def start(self) -> None:
         """Make the folder this audit's. One that cannot be written is thus found before anything is paid for."""
         if not self.path or self.continues:
             return
-        if (self.path / ANSWERS).exists():
+        if any((self.path / name).exists() for name in self._files):
             aside = next(place for n in count(1) if not (place := self.path / f"earlier-{n}").exists())
             with write_errors(aside):
                 aside.mkdir()
-                for name in _FILES:
+                for name in self._files:
                     with suppress(FileNotFoundError):
                         (self.path / name).rename(aside / name)
             logger.info(f"The audit that was in {self.path} is now in {aside}. This one uses none of its answers.")
-        write_whole(self.path / ANSWERS, self.header.model_dump_json())
+        if self.keeps_answers:
+            write_whole(self.path / ANSWERS, self.header.model_dump_json())
+            self._started = True
 
     def close(self) -> None:
         """Undo the `start` of an audit that got no answer, so that there is nothing to resume."""
-        if self.path and self.got_nothing and not self.continues:
+        if self.path and self.got_nothing and self._started:
             for name in (REPLIES, ANSWERS):
                 (self.path / name).unlink(missing_ok=True)
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._answers
+
     def get(self, key: str) -> Any:
-        return self._answers.get(key)
+        if not self.path:
+            return self._answers[key]
+        with (self.path / ANSWERS).open("rb") as file:
+            file.seek(self._answers[key])
+            return json.loads(file.readline())[1]
 
     def put(self, key: str, answer: Any) -> None:
         """The answer is on the disk when this returns."""
-        self._answers[key] = answer
-        if self.path:
-            # The line end comes first, so a line that a kill cut short does not swallow the next.
-            with write_errors(self.path), (self.path / ANSWERS).open("a", encoding="utf-8") as file:
-                file.write("\n" + json.dumps([key, answer]))
+        if not self.path:
+            self._answers[key] = answer
+            return
+        # The line end comes first, so a line that a kill cut short does not swallow the next.
+        with write_errors(self.path), (self.path / ANSWERS).open("ab") as file:
+            place = file.tell() + 1
+            file.write(b"\n" + json.dumps([key, answer]).encode())
+        self._answers[key] = place
 
 
-def read_answers(folder: Path) -> tuple[Header | None, list[bytes]]:
-    """The header of a folder's answers, or None if it has none of an audit's, and the other lines."""
-    path = folder / ANSWERS
-    first, *lines = (path.read_bytes() if path.is_file() else b"").split(b"\n")
+def read_header(folder: Path) -> Header | None:
+    """The header of a folder's answers, or None if it has none of an audit's."""
     try:
-        content = json.loads(first)
-        require_known_version(content["relcf_answers"], FORMAT_VERSION, where=path)
-        return Header.model_validate(content), lines
+        content = json.loads(_first_lines(folder / ANSWERS, 1))
+        require_known_version(content["relcf_answers"], FORMAT_VERSION, where=folder / ANSWERS)
+        return Header.model_validate(content)
     except (ValueError, KeyError, TypeError):
-        return None, []
+        return None
 
 
-def _continues(path: Path, earlier: Header, has_lines: bool, extractor: ExtractorId, *, resume: bool) -> bool:
+def _first_lines(path: Path, lines: int) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return b"".join(islice(file, lines))
+
+
+def _was_given_answers(path: Path) -> bool:
+    """Such an audit leaves no answers to mark its folder."""
+    start = _first_lines(path, _HEADING_LINES)
+    return b'"name_dependence"' in start and f'"kind": "{GIVEN}"'.encode() in start
+
+
+def _continues(path: Path, earlier: Header, extractor: ExtractorId, *, resume: bool) -> bool:
     stopped = not (path / AUDIT).exists()
     if earlier.extractor:
         same = (earlier.extractor.sha256, earlier.extractor.version) == (extractor.sha256, extractor.version)
@@ -145,6 +180,7 @@ def _continues(path: Path, earlier: Header, has_lines: bool, extractor: Extracto
             )
     else:
         # In format 1, a chat model's replies are in the cache, and the lines have keys that need upgrading.
+        has_lines = _first_lines(path / ANSWERS, 1).endswith(b"\n")
         same = extractor.kind == "chat" and not has_lines
         if has_lines and extractor.kind == "function" and (resume or stopped):
             raise RelcfError(

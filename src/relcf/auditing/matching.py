@@ -1,38 +1,46 @@
 """From an extractor's words to a row's entities and relations. One rule serves both sides of a pair."""
 
-import re
-import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import product
 
 from relcf.auditing.questions import Question
 from relcf.dataset.pairing import Key, Rules, gold_of
+from relcf.errors import RelcfError, suggest
 from relcf.labels import negative_label
 from relcf.records import Document, Record, Triple
 from relcf.scoring import Prediction
+from relcf.scoring.names import Names, plain, words_of
 
 End = str | int  # A name, or an index of `Example.entities`.
 Statement = tuple[End, str, End]
 Answer = list[Statement] | str
 
-_ARTICLE = re.compile(r"\s*(the|an?)\s+(?=\S)", re.IGNORECASE)
-_TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---")
-
 
 class Relations:
-    """A dataset's relations. `shown` maps each id to the name that extractors see, in the order that they see."""
+    """A dataset's relations. `shown` maps each id to the name that extractors see, in the order that they see.
 
-    def __init__(self, names: Mapping[str, str], rules: Rules) -> None:
+    `relation_map` takes an extractor's own labels to their ids or names. Without any names, the labels are open.
+    """
+
+    def __init__(self, names: Mapping[str, str], rules: Rules, relation_map: Mapping[str, str] = {}) -> None:
         uses = Counter(_plain_relation(word) for both in names.items() for word in set(map(_plain_relation, both)))
         self.shown = {id: name if uses[_plain_relation(name)] == 1 else id for id, name in names.items()}
         self.rules = rules
         self._ids = {_plain_relation(word): id for id, name in self.shown.items() for word in (name, id)}
+        self.relation_map = relation_map
+        self._mapped = {_plain_relation(label): self._target(label, word) for label, word in relation_map.items()}
+
+    def _target(self, label: str, word: str) -> str:
+        if id := word if word in self.shown else self._ids.get(_plain_relation(word)):
+            return id
+        choices = dict.fromkeys([*self.shown.values(), *self.shown])
+        raise RelcfError(f"--relation-map takes {label!r} to {word!r}, which is no relation. {suggest(word, choices)}")
 
     def find(self, word: str) -> str | None:
-        return word if word in self.shown else self._ids.get(_plain_relation(word))
+        key = _plain_relation(word)
+        return self._mapped.get(key) or (word if word in self.shown else self._ids.get(key))
 
     def says_nothing(self, word: str) -> bool:
         """Whether a triple's relation means that none holds. As in the gold, "other" does not."""
@@ -75,13 +83,9 @@ class Matcher:
 
     def __init__(self, record: Record, question: Question, relations: Relations) -> None:
         self._question, self._relations = question, relations
+        self.rules = relations.rules
         self._gold = relations.rules.answers(gold_of(record))
-        self._exact, self._loose = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
-        for e in question.order if isinstance(record, Document) else ():
-            assert isinstance(record, Document)
-            for name in {mention.name for mention in record.entities[e]}:
-                self._exact[_plain(name)].append(e)
-                self._loose[_without_article(name)].append(e)
+        self._names = Names.of(record, question.order)
 
     def match(self, answer: Answer) -> Matched:
         if isinstance(answer, str):
@@ -94,7 +98,7 @@ class Matcher:
         read = {one: self._readings(*one) for one in answer if not self._relations.says_nothing(one[1])}
         matched.ambiguous = sum(len(readings) > 1 for readings in read.values())
         for head, word, tail in sorted((one for one in answer if one in read), key=lambda one: len(read[one])):
-            readings, named = read[head, word, tail], (self.name(head), word, self.name(tail))
+            readings, named = read[head, word, tail], (self._question.name(head), word, self._question.name(tail))
             # Words cannot tell apart entities that share a name, so a statement earns one gold triple that it may mean.
             right = sorted((key for key in readings if key in self._gold), key=matched.keys.__contains__)
             matched.keys.update((right or readings)[:1])
@@ -102,7 +106,7 @@ class Matcher:
                 matched.wrong[named] = next(iter(readings), None)
             if not readings:
                 ends, relation = [self._entities(head)[:1], self._entities(tail)[:1]], self._relations.find(word)
-                same = [tuple(e) or _without_article(name) for e, name in zip(ends, named[::2], strict=True)]
+                same = [tuple(e) or words_of(name) for e, name in zip(ends, named[::2], strict=True)]
                 misses[*same, relation or _plain_relation(word)] = Miss(*named, (*ends[0], *ends[1]), relation)
         matched.misses = list(misses.values())
         return matched
@@ -121,22 +125,13 @@ class Matcher:
     def _entities(self, end: End) -> list[int]:
         if isinstance(end, int):
             return [self._question.order[end]] if 0 <= end < len(self._question.order) else []
-        return self._exact.get(_plain(end)) or self._loose.get(_without_article(end), [])
+        return self._names.find(end)
 
-    def name(self, end: End) -> str:
-        if isinstance(end, str):
-            return end
-        return self._question.names[end] if self._entities(end) else f"entity {end}"
-
-
-@lru_cache(maxsize=4096)
-def _plain(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", name).translate(_TYPOGRAPHY).casefold().split())
-
-
-def _without_article(name: str) -> str:
-    return _plain(name[article.end() :] if (article := _ARTICLE.match(name)) else name)
+    def gold_relations(self, miss: Miss) -> set[str]:
+        """The relations that the gold has between an answer's ends. A sentence's answer names none."""
+        heads, tails = (self._names.find(miss.head), self._names.find(miss.tail)) if miss.head else ([0], [1])
+        return {relation for h, t, relation in self._gold if h in heads and t in tails}
 
 
 def _plain_relation(word: str) -> str:
-    return _plain(word).replace("_", "").replace("-", "")
+    return plain(word).replace("_", "").replace("-", "")

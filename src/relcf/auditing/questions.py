@@ -1,12 +1,15 @@
-"""What an extractor is shown of a row, with nothing that gives away the labels or the side."""
+"""What an extractor is asked: a text as it is and under other names, with nothing that gives away which is which."""
 
 import random
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from relcf.backends.llm.cache import request_key
 from relcf.dataset.loading import Split
 from relcf.records import Document, Record, Sentence, Span
+from relcf.scoring.names import Names
 
 _BETWEEN_NAMES = ";"
 
@@ -18,8 +21,8 @@ class Example:
     Attributes:
         text: A document, or a sentence in which `<e1>` and `<e2>` tags mark the two entities.
         entities: One name for each entity: in the order of the text for a document, and e1 then e2 for a sentence.
-            An index in an answer counts these.
-        relations: The names to choose from, the same for every example.
+            An index in an answer counts these. In plain text, they are the names that relcf found.
+        relations: The names to choose from, the same for every example. It is empty where any wording will do.
     """
 
     text: str
@@ -29,12 +32,22 @@ class Example:
 
 @dataclass(frozen=True)
 class Question:
-    """A row without its title, id or labels. `order[i]` is the index in `record` of the entity that is shown as i."""
+    """A text, with its row if it has one, but no title, id or labels.
 
-    record: Record
+    `order[i]` is the index in `record` of the entity that is shown as i. Questions that differ only in their `repeat`
+    are asked and stored apart.
+    """
+
+    record: Record | None
     text: str
     order: tuple[int, ...]
     names: tuple[str, ...]
+    repeat: int = 0
+
+    @classmethod
+    def of_text(cls, text: str, names: Iterable[str]) -> "Question":
+        shown = tuple(dict.fromkeys(names))
+        return cls(None, text, tuple(range(len(shown))), shown)
 
     @classmethod
     def of(cls, split: Split, row: int) -> "Question":
@@ -49,8 +62,25 @@ class Question:
     def example(self, relations: Mapping[str, str]) -> Example:
         return Example(self.text, list(self.names), list(relations.values()))
 
+    def id(self, relations: Mapping[str, str]) -> str:
+        """What a file of questions calls it. It follows from the content, so an answer fits no other question."""
+        return request_key([vars(self.example(relations)), self.repeat])[:16]
+
+    @property
+    def wants_label(self) -> bool:
+        return isinstance(self.record, Sentence)
+
+    def name(self, end: str | int) -> str:
+        """An answer's head or tail as a name. In plain text, a number that is no entity's index is a number."""
+        if isinstance(end, str):
+            return end
+        if 0 <= end < len(self.names):
+            return self.names[end]
+        return f"entity {end}" if self.record else str(end)
+
     def names_only(self, seed: int) -> "Question":
         """The same entities, in a text that is nothing but their names in shuffled order."""
+        assert self.record
         shown = list(zip(self.order, self.names, strict=True))
         random.Random(f"{seed} {self.text}").shuffle(shown)
         text = f"{_BETWEEN_NAMES} ".join(name for _, name in shown)
@@ -69,6 +99,27 @@ class Question:
             words += [*spelt, _BETWEEN_NAMES]
         document = Document("", (tuple(words[:-1]),), tuple(entities[e] for e in sorted(entities)), None)
         return Question(document, text, tuple(e for e, _ in shown), tuple(name for _, name in shown))
+
+
+class Renaming(NamedTuple):
+    """A question under other names. `replaced` are the original's entities that changed. `restore` is the way back."""
+
+    question: Question
+    replaced: Collection[int]
+    restore: Callable[[str], str]
+
+
+class Case(NamedTuple):
+    """One text and all that is asked about it. `originals` are the repeats of one question."""
+
+    document: str
+    names: Names
+    originals: Sequence[Question]
+    renamings: Sequence[Renaming]
+
+    @property
+    def questions(self) -> list[Question]:
+        return [*self.originals, *(renaming.question for renaming in self.renamings)]
 
 
 def _names(record: Record) -> tuple[str, ...]:

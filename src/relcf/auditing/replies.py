@@ -15,7 +15,6 @@ from relcf.backends.llm.chat import Reply
 from relcf.backends.llm.replies import final_answer, json_values
 from relcf.errors import quoted
 from relcf.labels import negative_label
-from relcf.records import Document
 
 Fact = tuple[str, str, str]
 
@@ -82,7 +81,7 @@ def read_reply(reply: Reply, question: Question, relations: Relations, max_facts
     try:
         if not text:
             raise Unreadable
-        if not isinstance(question.record, Document):
+        if question.wants_label:
             return ParsedReply(failure if cut else _label(text, relations))
         facts = _FactReader(question, relations).read(_finished_part(text) if cut else text)[:max_facts]
     except (Unreadable, RecursionError):

@@ -1,32 +1,26 @@
 """What an audit returns, as `audit.json` holds it."""
 
 import html
-from collections.abc import Iterator
+from itertools import islice
 from math import sqrt
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from relcf._support.files import stored_json
+from relcf.auditing.findings import findings
 from relcf.auditing.folder import AUDIT, FORMAT_VERSION
-from relcf.errors import quoted
+from relcf.auditing.gates import Requirement
+from relcf.scoring.dependence import TRIPLE_VERDICTS, Dependence
 from relcf.scoring.intervals import Share
 from relcf.scoring.results import DataId
 from relcf.scoring.terminal import text_table
-from relcf.scoring.verdict import (
-    FORMAT_1_NOTE,
-    MOSTLY_READS,
-    NO_VERDICT,
-    SAMPLE_NOTE,
-    consistency_verdict,
-    counted,
-    headline,
-    percent,
-    with_interval,
-)
+from relcf.scoring.verdict import FORMAT_1_NOTE, NO_VERDICT, counted, is_too_little, percent
 
 TITLES = {
+    "name_dependence": "name dependence",
+    "retest": "retest",
     "consistency_supported": "consistency, changed and supported",
     "consistency_changed": "consistency, changed",
     "consistency": "consistency, all",
@@ -37,13 +31,16 @@ TITLES = {
     "f1": "F1 on originals",
     "counterfactual_f1": "F1 on counterfactuals",
 }
-_WORTH_A_NOTE = 0.1
+_REMEMBERED_SHOWN = 10
 # The shares of the pairs that may fail in all, and on one side more than on the other.
 _MOST_FAILED, _MOST_LOPSIDED = 0.1, 0.05
 
 
 class AuditCounts(BaseModel, frozen=True):
-    """Of the split's `pairs`, `asked` were sampled and `scored` got both answers. `failed` counts the calls, by cause.
+    """Of the split's `pairs`, `asked` were sampled and `scored` got all answers. `failed` counts the calls, by cause.
+
+    Without labels, the `unit` is a text with its renamings. `reworded` read triples came back in other words.
+    `only_renamed` triples came every time with the other names, and never with the real.
 
     `failed_by_side` counts the pairs whose `factual`, `counterfactual` or `names_only` call failed, and `reused` the
     answers that were stored before this audit began. Format 1 has neither.
@@ -57,10 +54,13 @@ class AuditCounts(BaseModel, frozen=True):
     asked: int
     scored: int
     failed: dict[str, int]
-    answers: int
-    unmatched: int
-    ambiguous: int
-    reversed: int
+    unit: Literal["pair", "text"] = "pair"
+    answers: int = 0
+    unmatched: int = 0
+    ambiguous: int = 0
+    reversed: int = 0
+    reworded: int = 0
+    only_renamed: int = 0
     unaligned: int = 0
     full: int = 0
     looped: int = 0
@@ -78,10 +78,11 @@ class AuditCounts(BaseModel, frozen=True):
 
     def unanswered(self) -> str:
         """How many pairs failed, and where."""
-        text = f"{self.asked - self.scored:,} of the {counted(self.asked, 'pair')} got no answer"
+        text = f"{self.asked - self.scored:,} of the {counted(self.asked, self.unit)} got no answer"
         if not (sides := self.failed_by_side):
             return text
-        return f"{text} ({sides['factual']:,} on the original, {sides['counterfactual']:,} on the counterfactual)"
+        other = "on the counterfactual" if self.unit == "pair" else "under other names"
+        return f"{text} ({sides['factual']:,} on the original, {sides['counterfactual']:,} {other})"
 
 
 def is_many(failed: int, asked: int) -> bool:
@@ -98,20 +99,30 @@ class UnmatchedAnswer(BaseModel, frozen=True):
     tail: str
 
 
-class Audit(BaseModel, frozen=True):
+class Audit(Dependence, frozen=True):
     """An audit's findings. A figure runs from 0 to 1, and is None when there was nothing to count.
 
     ```python
-    audit = relcf.audit(extract, "redocred_cf", limit=100)
+    audit = relcf.audit(extract, "texts/")
     print(audit.summary())
-    audit.consistency_supported, audit.figures["memorised"].interval, audit.by_relation["P17"]["f1"].value
+    audit.name_dependence, audit.figures["name_dependence"].interval
+    [triple for triple in audit.triples if triple.verdict == "remembered"]
     ```
 
     Attributes:
+        verdict, verdict_sentence: "reads", "depends-on-names" or "too-little-to-tell", and the size and reason.
+        retest: Of the triples in one answer on an original, the share in another answer on it.
+        name_dependence: The share of its triples that other names lose, beyond what a second try loses. The headline.
+        triples: Each distinct one given on an original: `document`, `head`, `relation`, `tail`, `in_text`, `verdict`.
+        too_little: Why a low dependence would not show that it reads, or nothing.
+        left_out: The files or rows that were not audited, by reason.
+        dependence_stated, dependence_unstated: The dependence's two parts: stated gold facts that are lost, and other
+            triples that are supplied. These and the rest need gold labels.
+        suggested_relation_map: For each label of its own, the gold relation that most often has the same ends.
         f1, counterfactual_f1: On the paired rows. An answer that matches no entity or relation is a false positive.
         consistency: Of the gold answers found on the originals, the share found again on the counterfactuals.
         consistency_changed: The same for triples with a replaced entity, or sentences with a new label or name.
-        consistency_supported: The same for those of them that the text supports. This is the headline.
+        consistency_supported: The same for those of them that the text supports.
         memorised: Of the changed answers found on the originals, the share that is repeated on the counterfactual
             with the old names, or for a sentence with the old label.
         names_only_recall: Recall when the text is only the entities' names, in shuffled order.
@@ -124,31 +135,38 @@ class Audit(BaseModel, frozen=True):
     extractor: str
     kind: str
     version: str | None = None
-    task: Literal["documents", "sentences"]
-    f1: float | None
-    counterfactual_f1: float | None
-    consistency: float | None
-    consistency_changed: float | None
-    consistency_supported: float | None
-    memorised: float | None
-    names_only_recall: float | None
-    findings: list[str] = []
+    task: Literal["documents", "sentences", "texts"]
+    too_little: str = ""
+    dependence_stated: float | None = None
+    dependence_unstated: float | None = None
+    f1: float | None = None
+    counterfactual_f1: float | None = None
+    consistency: float | None = None
+    consistency_changed: float | None = None
+    consistency_supported: float | None = None
+    memorised: float | None = None
+    names_only_recall: float | None = None
+    findings: list[str] = Field(default_factory=list)
     by_index: bool = False
     max_facts: int | None = None
     counts: AuditCounts
     data: DataId
-    counterfactual_data: DataId
-    supported_sha256: str | None
+    left_out: dict[str, list[str]] = Field(default_factory=dict)
+    counterfactual_data: DataId | None = None
+    supported_sha256: str | None = None
     limit: int | None
     seed: int
+    repeats: int = 1
+    renamings: int = 1
     negative_label: str | None
     symmetric: list[str]
-    sample: bool
-    figures: dict[str, Share]
-    by_relation: dict[str, dict[str, Share]]
-    by_type: dict[str, dict[str, Share]]
+    sample: bool = False
+    by_relation: dict[str, dict[str, Share]] = Field(default_factory=dict)
+    by_type: dict[str, dict[str, Share]] = Field(default_factory=dict)
     relation_names: dict[str, str]
-    unmatched: list[UnmatchedAnswer]
+    relation_map: dict[str, str] = Field(default_factory=dict)
+    suggested_relation_map: dict[str, str] = Field(default_factory=dict)
+    unmatched: list[UnmatchedAnswer] = Field(default_factory=list)
     by_document: dict[str, str]
 
     @classmethod
@@ -160,7 +178,7 @@ class Audit(BaseModel, frozen=True):
     def __repr__(self) -> str:
         shown = (name for name in TITLES if name in self.measured() and name in type(self).model_fields)
         figures = "".join(f", {name}={getattr(self, name):.3f}" for name in shown)
-        return f"Audit({self.extractor!r}, pairs={self.counts.scored}{figures})"
+        return f"Audit({self.extractor!r}, {self.counts.unit}s={self.counts.scored}{figures})"
 
     __str__ = __repr__
 
@@ -169,25 +187,65 @@ class Audit(BaseModel, frozen=True):
         if self.counts.too_many_failures:
             return {}
         blind = "memorised" if self.by_index else None
-        return {name: figure for name, figure in self.figures.items() if figure.total and name != blind}
+        return {name: figure for name, figure in self.figures.items() if figure.value is not None and name != blind}
+
+    def require(self, requirement: str, *others: str) -> None:
+        """Raise `AssertionError` unless each requirement, such as "name_dependence<=0.1", holds.
+
+        One holds only if the figure's whole interval meets it, and never on too little evidence.
+        """
+        __tracebackhide__ = True  # pytest then shows the user's line.
+        wanted = list(map(Requirement.read, (requirement, *others)))
+        failures = [one.failure(self.measured().get(one.figure), self.lack_of_evidence(one.figure)) for one in wanted]
+        if any(failures):
+            raise AssertionError("\n".join(filter(None, failures)))
+
+    def lack_of_evidence(self, figure: str) -> str:
+        """Why no gate may pass on this figure, or nothing."""
+        if self.counts.too_many_failures:
+            return NO_VERDICT
+        if figure not in self.figures:
+            return "It needs gold labels." if self.task == "texts" else "Run the audit again."
+        if figure == "name_dependence":
+            return self.too_little
+        if is_too_little(share := self.figures[figure], self.counts.scored):
+            return f"It rests on {counted(share.total, 'triple')} from {counted(self.counts.scored, self.counts.unit)}."
+        return ""
 
     def summary(self) -> str:
-        """The figures as percentages, and then what they mean, for a terminal."""
-        table = [text_table(self._rows())] if self.measured() else []
-        return "\n\n".join([self._title(), *table, "\n".join(self._sentences())])
+        """The verdict, the figures as percentages, the first remembered triples and the findings, for a terminal."""
+        table = text_table(self._rows()) if self.measured() else ""
+        remembered = "\n  ".join(self._remembered())
+        return "\n\n".join(
+            filter(None, [self._title(), self._verdict(), table, remembered, "\n".join(self._findings())])
+        )
 
     def _repr_html_(self) -> str:
         rows = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in self._rows())
-        findings = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in self._sentences())
-        return f"<p><b>{html.escape(self._title())}</b></p><table>{rows}</table>{findings}"
+        remembered = "<br>".join(map(html.escape, self._remembered()))
+        rest = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in self._findings())
+        opening = f"<p>{html.escape(self._title())}</p><p><b>{html.escape(self._verdict())}</b></p>"
+        return f"{opening}<table>{rows}</table><p>{remembered}</p>{rest}"
 
-    def _sentences(self) -> list[str]:
+    def _verdict(self) -> str:
+        return NO_VERDICT if self.counts.too_many_failures else self.verdict_sentence
+
+    def _findings(self) -> list[str]:
         if self.format_version > 1:
             return self.findings
         return findings(self) if self.counts.too_many_failures else [*self.findings, FORMAT_1_NOTE]
 
+    def _remembered(self) -> list[str]:
+        if self.counts.too_many_failures or not (count := self.triple_counts.get("remembered")):
+            return []
+        triples = islice((one for one in self.triples if one.verdict == "remembered"), min(count, _REMEMBERED_SHOWN))
+        lines = (f"{one.document}: ({one.head}, {one.relation}, {one.tail})" for one in triples)
+        rest = [f"and {count - _REMEMBERED_SHOWN:,} more"] if count > _REMEMBERED_SHOWN else []
+        return [f"Remembered, which means {TRIPLE_VERDICTS['remembered']}:", *map(_printable, lines), *rest]
+
     def _title(self) -> str:
-        return f"{self.extractor} on {counted(self.counts.scored, 'pair')} of {self.data.name} ({self.data.split})"
+        split = f" ({self.data.split})" if self.data.split else ""
+        return f"{self.extractor} on {counted(self.counts.scored, self.counts.unit)} of {self.data.name}{split}"
 
     def _rows(self) -> list[tuple[str, str, str, str]]:
         shares = [(title, self.figures[name]) for name, title in TITLES.items() if name in self.measured()]
@@ -197,73 +255,6 @@ class Audit(BaseModel, frozen=True):
         ]
 
 
-def findings(audit: Audit) -> list[str]:
-    """What was found, in plain sentences."""
-    if audit.counts.too_many_failures:
-        rest = ", and the rest may be the easier ones" if audit.counts.scored else ""
-        return [NO_VERDICT, f"{audit.counts.unanswered()}{rest}.", _commonest_cause(audit.counts)]
-    figures = audit.figures
-    sentences = consistency_verdict(figures, audit.task, audit.counts.scored, audit.f1, audit.counterfactual_f1)
-    if audit.by_index:
-        sentences.append("It answers with indexes and cannot give an old name, so memorised facts cannot be counted.")
-    elif figures["memorised"].total:
-        things, old = ("facts", "names") if audit.task == "documents" else ("labels", "label")
-        sentences.append(
-            f"For {with_interval(figures['memorised'])} of the changed {things} that it found, its answer on the "
-            f"counterfactual still had the old {old}, which is a sign of memory."
-            if figures["memorised"].count
-            else f"For none of the changed {things} that it found did it answer the counterfactual with the old {old}."
-        )
-    if figures["names_only_recall"].total:
-        share, recall = with_interval(figures["names_only_recall"]), percent(figures["recall"].value)
-        sentences.append(f"From the names alone its recall is {share}, against {recall}% with the text.")
-    return [*sentences, *_doubts(audit), *_about_the_calls(audit), *_about_the_data(audit)]
-
-
-def _commonest_cause(counts: AuditCounts) -> str:
-    return f"The commonest cause: {max(counts.failed, key=counts.failed.__getitem__).rstrip('.')}."
-
-
-def _doubts(audit: Audit) -> Iterator[str]:
-    """What a reader should know before trusting the figures."""
-    counts, right = audit.counts, audit.figures["counterfactual_precision"]
-    if (audit.figures[headline(audit.figures)].value or 0) >= MOSTLY_READS and 2 * right.count < right.total:
-        yield "Most of its answers on the counterfactuals are wrong, so its consistency is no proof that it reads."
-    if audit.unmatched:
-        first = audit.unmatched[0]
-        example = quoted((first.head, first.relation, first.tail) if audit.task == "documents" else first.relation)
-        yield (
-            f"{counts.unmatched:,} of its {counted(counts.answers, 'answer')} matched no entity or relation and "
-            f"counted as wrong, such as {example}."
-        )
-    if counts.reversed > _WORTH_A_NOTE * counts.answers:
-        yield f"{counted(counts.reversed, 'wrong answer')} would be right with the head and the tail exchanged."
-
-
-def _about_the_calls(audit: Audit) -> Iterator[str]:
-    counts = audit.counts
-    if counts.failed:
-        effect = (
-            f"So {counts.unanswered()}. The figures leave them out."
-            if counts.scored < counts.asked
-            else "That touches only the recall from names alone."
-        )
-        yield f"{counted(sum(counts.failed.values()), 'call')} failed. {effect} {_commonest_cause(counts)}"
-    if counts.reused:
-        yield f"{counts.reused:,} of the calls were answered earlier, and not made again."
-    if counts.full:
-        yield (
-            f"In {counted(counts.full, 'call')} it reached the limit of {counted(audit.max_facts or 0, 'fact')}, so a "
-            "fact may be lost for lack of room and not for its names."
-        )
-    if counts.looped:
-        yield f"In {counted(counts.looped, 'call')} it repeated itself until it was cut off. What it had said counts."
-
-
-def _about_the_data(audit: Audit) -> Iterator[str]:
-    if audit.counts.unaligned:
-        yield f"The audit leaves out {counted(audit.counts.unaligned, 'counterfactual')} that no original fits."
-    if audit.task == "documents" and not audit.supported_sha256:
-        yield "The dataset does not say which triples its texts support, so the unsupported ones count too."
-    if audit.sample:
-        yield SAMPLE_NOTE
+def _printable(line: str) -> str:
+    """An extractor's words must not drive the terminal."""
+    return "".join(character if character.isprintable() else " " for character in line)

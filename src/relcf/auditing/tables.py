@@ -4,6 +4,7 @@ import csv
 import html
 import io
 import re
+from collections.abc import Iterable
 
 from pydantic import BaseModel
 
@@ -14,7 +15,10 @@ from relcf.scoring.verdict import percent
 FORMAT_VERSION = 1
 
 _HEADINGS = {
+    "name_dependence": "name dependence",
+    "retest": "retest",
     "f1": "F1",
+    "ign_f1": "Ign F1",
     "counterfactual_f1": "counterfactual F1",
     "consistency": "consistency",
     "consistency_changed": "changed",
@@ -22,6 +26,9 @@ _HEADINGS = {
     "memorised": "memorised",
     "names_only_recall": "names-only recall",
 }
+_LOWER_IS_BETTER = ("name_dependence", "memorised")
+# Ign F1 has no interval, and recall from names alone is neither good nor bad.
+_NOT_GATED = ("ign_f1", "names_only_recall")
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -66,6 +73,7 @@ class Comparison(BaseModel, frozen=True):
     systems: list[System]
     data: DataId
     notes: list[str]
+    too_little: list[str] = []
 
     def to_markdown(self) -> str:
         rows = [[escape(name), *cells] for name, *cells in self._rows()]
@@ -85,15 +93,32 @@ class Comparison(BaseModel, frozen=True):
 
     def to_csv(self) -> str:
         """A row for each system and figure, with numbers from 0 to 1."""
-        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-        writer.writerow(["system", "seeds", "figure", "mean", "deviation", "difference", "low", "high"])
+        lines = [csv_line(["system", "seeds", "figure", "mean", "deviation", "difference", "low", "high"])]
         for system in self.systems:
-            # A spreadsheet, even one that splits at semicolons, would run such a cell as a formula.
-            name = re.sub(r'(\A|;)(?=[ "]*[=+\-@])', r"\1'", one_line(system.name))
             for figure, cell in system.figures.items():
                 interval = cell.interval or ("", "")
-                writer.writerow([name, system.seeds, figure, cell.mean, cell.deviation, cell.difference, *interval])
-        return text.getvalue().rstrip("\n")
+                lines.append(
+                    csv_line([system.name, system.seeds, figure, cell.mean, cell.deviation, cell.difference, *interval])
+                )
+        return "".join(lines).rstrip("\n")
+
+    def require_no_worse(self) -> None:
+        """Raise `AssertionError` if a system is worse than the baseline beyond the interval, or untested."""
+        __tracebackhide__ = True  # pytest then shows the user's line.
+        baseline, *others = self.systems
+        failures = list(self.too_little)
+        for system in others:
+            for figure, cell in system.figures.items():
+                if figure in _NOT_GATED or baseline.figures[figure].mean is None:
+                    continue
+                if not cell.interval:
+                    failures += [f"{system.name} cannot be tested on {_HEADINGS[figure]}."] * (figure != "memorised")
+                elif cell.interval[0] > 0 if figure in _LOWER_IS_BETTER else cell.interval[1] < 0:
+                    failures.append(
+                        f"{system.name} is worse than {baseline.name} in {_HEADINGS[figure]}: {_difference(cell)}."
+                    )
+        if failures:
+            raise AssertionError("\n".join(failures))
 
     __repr__ = __str__ = to_markdown
 
@@ -109,6 +134,15 @@ class Comparison(BaseModel, frozen=True):
             if at:
                 rows.append(["difference", "", *map(_difference, system.figures.values())])
         return rows
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """Text is marked where a spreadsheet, even one that splits at semicolons, would run it as a formula."""
+    safe = (
+        re.sub(r'(\A|;)(?=[ "]*[=+\-@])', r"\1'", one_line(cell)) if isinstance(cell, str) else cell for cell in cells
+    )
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerow(safe)
+    return text.getvalue()
 
 
 def _mean(cell: Cell) -> str:

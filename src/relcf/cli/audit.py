@@ -13,24 +13,48 @@ import typer
 from typer import Argument, Option
 
 import relcf
+from relcf.cli.gate import gate
+from relcf.cli.options import Encoding, Offsets
 from relcf.errors import RelcfError, get_logger, quoted
+
+logger = get_logger(__name__)
 
 
 def audit(
-    dataset: Annotated[str, Argument(help="A built dataset's folder or Hub id.")],
-    output_dir: Annotated[Path, Option(help="Gets audit.json, failures.jsonl, report.html and the answers.")],
+    texts: Annotated[str, Argument(help="A folder of .txt and .md files, a table, a corpus, or a built dataset.")],
+    output_dir: Annotated[Path, Option(help="Gets audit.json, triples.csv, report.html and the answers.")],
     function: Annotated[str | None, Option(metavar="MODULE:NAME", help="Your function of an example.")] = None,
     run: Annotated[Path | None, Option(metavar="FOLDER", help="A training run, or a saved model.")] = None,
     model: Annotated[str | None, Option(metavar="NAME", help="A chat model: local, hosted or served.")] = None,
+    ask: Annotated[bool, Option("--ask", help="Write questions.jsonl, for a model that runs elsewhere.")] = False,
+    answers: Annotated[Path | None, Option(metavar="FILE", help="That model's answers.")] = None,
+    require: Annotated[
+        list[str] | None, Option(metavar="RULE", help='Exit 3 unless, say, "name_dependence<=0.1". Repeatable.')
+    ] = None,
+    repeats: Annotated[int, Option(help="How often to ask about a text as it is.")] = 2,
+    renamings: Annotated[int, Option(help="How often to ask about it under other names.")] = 2,
+    relations: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="A label to choose from, for plain text. Repeatable.")
+    ] = None,
+    relation_map: Annotated[
+        Path | None, Option(metavar="FILE", help="A JSON object from the extractor's labels to the gold's.")
+    ] = None,
+    finder: Annotated[str | None, Option(metavar="MODEL", help="The model that finds names in plain text.")] = None,
+    names: Annotated[str, Option(help="invented, or a table with the columns name and type.")] = "invented",
+    keep: Annotated[list[str] | None, Option(metavar="NAME", help="A name that must stay. Repeatable.")] = None,
+    language: Annotated[str | None, Option(metavar="CODE", help="The texts' language, such as en.")] = None,
+    format: Annotated[str | None, Option(help="The layout of a corpus, if it is not recognised.")] = None,
+    encoding: Encoding = None,
+    offsets: Offsets = None,
     base_url: Annotated[str | None, Option(help="The OpenAI-compatible server that has --model.")] = None,
     api_key_env: Annotated[
         str | None, Option(metavar="NAME", help="The environment variable that holds the key for --base-url.")
     ] = None,
-    limit: Annotated[int | None, Option(help="Audit a random sample of this many pairs.")] = None,
-    seed: Annotated[int, Option(help="The random seed of the sample and of the shuffled names.")] = 0,
+    limit: Annotated[int | None, Option(help="Audit a random sample of this many texts or pairs.")] = None,
+    seed: Annotated[int, Option(help="The random seed of the sample and of the new names.")] = 0,
     split: Annotated[str, Option(help="The factual split. Its counterfactuals are SPLIT_cf.")] = "test",
     revision: Annotated[str | None, Option(help="A Hub dataset's tag, branch or commit.")] = None,
-    names_only: Annotated[bool, Option(help="Also ask with only the names, which is half as many calls again.")] = True,
+    names_only: Annotated[bool, Option(help="With gold labels, also ask with only the names.")] = True,
     negative_label: Annotated[str | None, Option(help="The label that means no relation, if it is unusual.")] = None,
     symmetric: Annotated[
         list[str] | None, Option(metavar="RELATION", help="A relation that holds in either direction. Repeatable.")
@@ -56,8 +80,17 @@ def audit(
     as_json: Annotated[bool, Option("--json", help="Print audit.json instead of the summary.")] = False,
 ) -> None:
     """Find out whether a function, a trained run or a chat model reads the text or remembers the entities."""
-    if [function, run, model].count(None) != 2:
-        raise RelcfError("Give exactly one of --function, --run and --model.")
+    from relcf.auditing import folder, outputs
+    from relcf.auditing.gates import Requirement
+
+    if [function, run, model, answers, ask or None].count(None) != 4:
+        raise RelcfError("Give exactly one of --function, --run, --model, --ask and --answers.")
+    for requirement in require or ():  # Before anything is paid for.
+        Requirement.read(requirement)
+        if ask or dry_run:
+            raise RelcfError(
+                f"--{'ask' if ask else 'dry-run'} measures nothing, so --require cannot hold. Leave one out."
+            )
     chat: dict[str, Any] = {
         "base_url": base_url,
         "api_key_env": api_key_env,
@@ -77,8 +110,21 @@ def audit(
         run_audit: Any = relcf.audit  # Its overloads need `dry_run` to be a literal.
         result = run_audit(
             extractor,
-            dataset,
+            texts,
             output_dir=output_dir,
+            ask=ask,
+            answers=answers,
+            repeats=repeats,
+            renamings=renamings,
+            relations=relations or (),
+            relation_map=relation_map,
+            finder=finder,
+            names=names,
+            keep=keep or (),
+            language=language,
+            format=format,
+            encoding=encoding,
+            offsets=offsets,
             limit=limit,
             seed=seed,
             split=split,
@@ -92,12 +138,16 @@ def audit(
             dry_run=dry_run,
             **{name: value for name, value in chat.items() if value is not None},
         )
-    if not as_json:
-        typer.echo(result.summary())
-    else:
-        typer.echo(json.dumps(asdict(result), indent=2) if dry_run else result.model_dump_json(indent=2))
-    if not dry_run:
-        get_logger(__name__).info(f"Open {output_dir / 'report.html'} to see the answers to each pair.")
+    if ask or dry_run:
+        typer.echo(json.dumps(asdict(result), indent=2) if as_json else result.summary())
+        if not dry_run:
+            logger.info(f"Answer each line of {output_dir / folder.QUESTIONS} apart. Then give --answers for --ask.")
+        return
+    for piece in outputs.as_json(result) if as_json else [result.summary() + "\n"]:
+        typer.echo(piece, nl=False)
+    logger.info(f"Open {output_dir / folder.REPORT} to see the triples beside their texts.")
+    if require:
+        gate(lambda: result.require(*require))
 
 
 def import_function(name: str) -> Any:

@@ -17,6 +17,7 @@ RESAMPLES = 2000
 _BLOCK = 100  # Resamples at a time, which bounds the memory.
 
 Count = tuple[int, int]  # The numerator and the denominator that one document adds to a share.
+Amount = tuple[float, float]  # The same, where they are means over several answers.
 
 
 class Share(BaseModel, frozen=True):
@@ -28,14 +29,31 @@ class Share(BaseModel, frozen=True):
     total: int
 
     @classmethod
-    def of(cls, documents: Iterable[Count]) -> "Share":
+    def of(cls, documents: Iterable[Amount]) -> "Share":
         """The draws are those of the `pairwise_consistency` metric, so the two give the same interval."""
-        counts = np.array([count for count in documents if count[1]], dtype=np.int64).reshape(-1, 1, 2)
+        counts = np.array([count for count in documents if count[1]], dtype=float).reshape(-1, 1, 2)
         count, total = counts.sum((0, 1)).tolist()
         if not total:
             return cls(value=None, interval=None, count=0, total=0)
         low, high = _resampled(counts, np.random.default_rng(0))
-        return cls(value=count / total, interval=_ends(low, high), count=count, total=total)
+        return cls(value=count / total, interval=_ends(low, high), count=round(count), total=round(total))
+
+    @classmethod
+    def of_net_loss(cls, documents: Iterable[Amount]) -> "Share":
+        """A share whose parts are net of noise, so that a document may add less than nothing. Below 0 counts as 0.
+
+        For the lower end, the made-up document gains as much as a typical one changes. Where documents gain or lose
+        equally much, the interval then lies above 0 just when the sign test says so.
+        """
+        counts = np.array([count for count in documents if any(count)], dtype=float).reshape(-1, 1, 2)
+        count, total = counts.sum((0, 1)).tolist()
+        if not total:
+            return cls(value=None, interval=None, count=0, total=0)
+        changes = counts[counts[:, 0, 0] != 0, 0, 0]
+        gain = np.sqrt((changes**2).mean()) if len(changes) else 0.0
+        low, high = (ends.clip(0, 1) for ends in _resampled(counts, np.random.default_rng(0), gain))
+        lost = max(count, 0)
+        return cls(value=lost / total, interval=_ends(low, high), count=round(lost), total=round(total))
 
 
 def difference_interval(baseline: np.ndarray, other: np.ndarray) -> list[float]:
@@ -49,7 +67,7 @@ def difference_interval(baseline: np.ndarray, other: np.ndarray) -> list[float]:
     return _ends(least.clip(-1, 1), most.clip(-1, 1))
 
 
-def _resampled(counts: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _resampled(counts: np.ndarray, random: np.random.Generator, gain: float = 0) -> tuple[np.ndarray, np.ndarray]:
     """From (documents, shares, 2) counts, the (resamples, shares) values with the made-up document wrong and right."""
     # Equal documents take one draw between them, so neither their number nor their order costs anything.
     kinds, repeats = np.unique(counts.reshape(len(counts), -1), axis=0, return_counts=True)
@@ -57,8 +75,9 @@ def _resampled(counts: np.ndarray, random: np.random.Generator) -> tuple[np.ndar
     sums = np.concatenate([block @ kinds.astype(float) for block in weights])
     parts, wholes = sums[:, 0::2], sums[:, 1::2]
     # Its size is the root mean square, as long documents hold more than their share of the answers.
-    made_up = random.standard_exponential((RESAMPLES, 1)) * np.sqrt((counts[..., 1] ** 2).mean(0))
-    return parts / (wholes + made_up), (parts + made_up) / (wholes + made_up)
+    weight = random.standard_exponential((RESAMPLES, 1))
+    made_up = weight * np.sqrt((counts[..., 1] ** 2).mean(0))
+    return (parts - weight * gain) / (wholes + made_up), (parts + made_up) / (wholes + made_up)
 
 
 def _seed_noise(systems: Sequence[np.ndarray], random: np.random.Generator) -> np.ndarray:
@@ -77,11 +96,13 @@ def _ends(low: np.ndarray, high: np.ndarray) -> list[float]:
     return [round(float(np.quantile(low, 0.025)), 6), round(float(np.quantile(high, 0.975)), 6)]
 
 
-def pack(documents: Sequence[Count | None]) -> str:
+def pack(documents: Sequence[Amount | None]) -> str:
     """Counts as one line, such as "3/4 0/0 -", where a dash is a document without an answer. JSON would take pages."""
-    return " ".join(f"{count[0]}/{count[1]}" if count else "-" for count in documents)
+    return " ".join(f"{count[0]:.10g}/{count[1]:.10g}" if count else "-" for count in documents)
 
 
 def unpack(line: str) -> np.ndarray:
     """The (documents, 2) counts that were packed, with NaN for a document without an answer."""
-    return np.array([word.split("/") for word in line.replace("-", "nan/nan").split()], dtype=float).reshape(-1, 2)
+    return np.array([("nan/nan" if word == "-" else word).split("/") for word in line.split()], dtype=float).reshape(
+        -1, 2
+    )

@@ -1,7 +1,8 @@
-"""The headline figure, and what it says in plain sentences."""
+"""An audit's verdict, and what the gold figures say, in plain sentences."""
 
 from collections.abc import Mapping
 
+from relcf.scoring.dependence import Verdict
 from relcf.scoring.intervals import Share
 
 # From the best measure of reading to the weakest, with what each counts in documents and in sentences.
@@ -13,9 +14,24 @@ _HEADLINES = {
 # With fewer answers, or fewer pairs, a share is mostly chance.
 ENOUGH_ANSWERS, ENOUGH_PAIRS = 30, 10
 MOSTLY_READS = 0.7
+NEGLIGIBLE = 0.1  # The name dependence under which an extractor reads.
 NO_VERDICT = "No verdict: too many calls failed."
 FORMAT_1_NOTE = "These stored intervals are a percentile bootstrap's, which are too narrow near 0 and 100."
 SAMPLE_NOTE = "This is the model-written sample: do not report these figures."
+
+
+def name_verdict(dependence: Share, too_little: str) -> tuple[Verdict, str]:
+    """The verdict, and its size and reason in words. `too_little` says why the evidence cannot show reading."""
+    if dependence.interval is None:
+        return "too-little-to-tell", f"Too little to tell. {too_little}"
+    low, high = dependence.interval
+    size = f"Under other names it loses {with_interval(dependence)} of its triples, beyond what a second try loses."
+    if high < NEGLIGIBLE and not too_little:
+        return "reads", f"It reads. {size}"
+    if low > 0:
+        return "depends-on-names", f"It depends on the names. {size}"
+    reason = too_little or f"That may be nothing, or over {NEGLIGIBLE:.0%}. More texts would narrow it."
+    return "too-little-to-tell", f"Too little to tell. {size} {reason}"
 
 
 def headline(figures: Mapping[str, Share]) -> str:

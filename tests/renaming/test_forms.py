@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 import relcf
+from relcf.renaming.analyse import Analysis
 from relcf.renaming.name_lists import gender_of
+from relcf.renaming.text import Mention
 from tests.docs.test_pages import ROOT, blocks
 from tests.renaming.markup import rename
 
@@ -42,6 +44,18 @@ def names(request):
 # Each case is a text, and a pattern that its renaming must match. A group that is used again is one new word.
 W = r"[A-Z][a-z]+"
 CASES = {
+    "a title and its translation": (
+        'The song "[Ne crois pas:0:MISC]" ([Do Not Believe:0:MISC]) won.',
+        rf'The song "(?P<t>{W})" \((?!(?P=t)|Do Not)[\w ]+\) won\.',
+    ),
+    "a numbered acronym": (
+        "The [BBC:0:ORG] showed it on [BBC1:1:MISC] and [BBC iPlayer:2:ORG].",
+        r"The (?!BBC)(?P<a>[A-Z]+) showed it on (?P=a)1 and (?P=a) \w+\.",
+    ),
+    "two surnames": (
+        "[Alberto Valenzuela Llanos:0:PER] painted. [Valenzuela Llanos:1:PER] died.",
+        rf"{W} (?P<s>{W} {W}) painted\. (?P=s) died\.",
+    ),
     "a nickname in quotation marks": (
         '[Wilfried "Willi" Schneider:0:PER] won. [Schneider:0:PER] retired.',
         rf'{W} "(?P<n>{W})" (?!(?P=n) )(?P<s>{W}) won\. (?P=s) retired\.',
@@ -287,3 +301,9 @@ def test_a_word_outside_the_span_tells_the_gender(line, before, names):
     for text in by_both_routes(stored_case("gender-outside-span", line), names=names):
         given = re.search(rf"{before} (\w+)", text)[1]
         assert given in MEN or gender_of(given) == "man", text
+
+
+def test_a_decade_does_not_move_with_the_years():
+    text = "She came in 2004, in the early 2000s and stayed."
+    analysis = Analysis(text, [[Mention(12, 16, "TIME")], [Mention(31, 36, "TIME")]])
+    assert [analysis.text.spelling(site.span) for site in analysis.sites] == ["2004"]

@@ -235,6 +235,7 @@ class Analysis:
                 return (slot._replace(inflection="adjective"),)  # "The U.S. state"
         is_a_people = spelling.endswith(("ch", "ese", "ish", "ss")) and kinds.takes_the(text, span)
         is_last = text.token(span.stop) not in ("and", "or") and not text.token(span.stop).endswith(("ing", "ly"))
+        is_last = is_last and not (text.token(span.stop).endswith("ed") and text.token(span.stop + 1).istitle())
         if slot.inflection == "adjective" and is_a_people and is_last:
             return (slot._replace(inflection="citizens"),)  # "The arrival of the Spanish"
         is_a_noun = text.word_before(span.start) in ("a", "an") and not grammar.is_modifier(text, span)

@@ -55,7 +55,7 @@ def _entity(text: Text, index: int, mentions: Sequence[Mention]) -> Entity:
     spans = [span for mention in mentions if (span := text.span(mention.start, mention.end))]
     types = sorted({mention.type for mention in mentions}, key=lambda name: (category_of(name) != "person", name))
     entity = Entity(index, mentions[0].type, spans, {}, next(filter(None, map(category_of, types)), None))
-    for span in spans:
+    for span in sorted(spans, key=lambda span: span.start):
         name = text.spelling(span)
         if any(map(str.isalnum, name)) and not _is_a_description(text, name, entity.category):
             entity.names.setdefault(name, span)

@@ -39,6 +39,12 @@ class Core:
     sites: list["Site"] = field(default_factory=list)
     against_real_places: list[GuardName] | None = None  # Every draw asks, so the first one's answer is kept.
 
+    def make_foreign(self) -> None:
+        """Let a title become one invented word."""
+        self.role = "name"
+        self.kind = None
+        self.is_foreign = True
+
     @cached_property
     def pieces(self) -> list["Slot | Acronym"]:
         """The ways in which the text writes it, but for initials."""

@@ -13,6 +13,7 @@ from relcf.renaming.text import Phrases, Text, phrase_key
 
 _EXPLAINS = (
     r"\b(acronym|conflation|derive[sd]|etymolog|literally|short for|lit \.|meaning|means [\"“']|portmanteau|word for"
+    r"|pronounced [a-z]+ -"
     r"|translat(es|ed) (as|to)|\w+(an|ch|ese|ic|ish) for (the|[\"“'])"
     r"|name (indicates|suggests)|giving it its|takes its name)"
 )

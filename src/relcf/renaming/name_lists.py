@@ -27,7 +27,7 @@ _LANGUAGE_OF_SCRIPT = {
     "TAMIL": "ta",
     "THAI": "th",
 }
-_UNISEX = word_set(WORDS["unisex"])
+UNCLEAR_GIVEN_NAMES = word_set(f"{WORDS['unisex']} {WORDS['misleading_given_names']}")
 _FEWEST_NAMES = 20
 _NOT_ONE_WORD = re.compile(r"[\s.'’-]")
 
@@ -40,8 +40,8 @@ class NameList(NamedTuple):
 
 
 def gender_of(given_name: str) -> str | None:
-    """The gender that a given name has in most of the languages that have it, unless English gives it to both."""
-    return None if given_name in _UNISEX else _genders().get(given_name)
+    """The gender that a given name has in most of the languages that have it, if an English reader can tell it."""
+    return None if given_name in UNCLEAR_GIVEN_NAMES else _genders().get(given_name)
 
 
 def is_given_name(word: str) -> bool:

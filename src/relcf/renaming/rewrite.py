@@ -12,6 +12,7 @@ from relcf.renaming.names import is_symbol
 from relcf.renaming.text import Mention
 
 _PARTS = ("ern", "central", "continental", "contiguous")
+_JOINED = (". - ", ". – ")
 _QUOTES = ("'", "‘", "`")
 
 
@@ -78,8 +79,8 @@ def _edits(analysis: Analysis, site: Site, core: Core, names: NewNames) -> Itera
         return
     yield from _article(analysis, site._replace(span=span), core, new)
     yield Edit(start, end, new)
-    if "." in text.spelling(span) and "." not in new and text.string.startswith((".-", ".–"), end):
-        yield Edit(end, end + 1, "")  # The mention was "U.S", in "U.S.-Japan".
+    if "." in text.spelling(span) and "." not in new and text.following(span.stop, 2) in _JOINED:
+        yield Edit(text.starts[span.stop], text.ends[span.stop], "")  # The mention was "U.S", in "U.S.-Japan".
     elif grammar.ends_sentence(text, span) and not new.endswith("."):
         yield Edit(end, end, ".")
     elif text.token(span.stop) in ("'", "’") and text.string[end - 1] in "sS" and new[-1] not in "sS":
@@ -140,7 +141,7 @@ def _describes_what_follows(analysis: Analysis, span: range) -> bool:
         return False
     is_a_domain = text.token(span.stop) == "." and text.is_glued(span.stop + 1) and text.token(span.stop + 1).islower()
     is_one_of_two = text.token(span.stop) in ("–", "/") and text.token(span.stop + 1).istitle()
-    return grammar.is_modifier(text, span) or is_one_of_two or is_a_domain
+    return grammar.is_modifier(text, span) or is_one_of_two or text.following(span.stop, 2) in _JOINED or is_a_domain
 
 
 def _is_free(analysis: Analysis, at: int, span: range) -> bool:

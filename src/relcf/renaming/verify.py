@@ -15,7 +15,7 @@ from relcf.renaming.entities import Mentions
 from relcf.renaming.entity_types import category_of
 from relcf.renaming.guards import GuardName
 from relcf.renaming.name_lists import is_given_name
-from relcf.renaming.names import abbreviates, contains, folded_words, is_acronym, key, words_of
+from relcf.renaming.names import abbreviates, contains, folded_words, is_acronym, key, unaccented, words_of
 from relcf.renaming.occurrences import Host, Occurrences
 from relcf.renaming.text import Phrases, Text
 
@@ -29,6 +29,7 @@ FAULTS: dict[str, GuardName] = {
     "wrong-article": "articles",
 }
 
+_INITIALS = re.compile(r"([A-Z]\. )+[A-Z]\.")
 _ARTICLE = re.compile(r"(?:\b(an?|the)|(?:^|[.!?\n] ?)(An?|The)) \Z")
 
 
@@ -80,7 +81,7 @@ class Annotated:
     def namesakes(self) -> set[tuple[int, int]]:
         bearers = defaultdict(list)
         for e, names in enumerate(self.names):
-            for name in set(map(key, names)):
+            for name in {unaccented(key(name)) for name in names}:
                 bearers[name].append(e)
         return {two for same in bearers.values() if len(same) > 1 for two in combinations(same, 2)}
 
@@ -184,7 +185,7 @@ def _kept_names(old: Annotated, new: Annotated, changed: Sequence[int]) -> Itera
     for e in (e for e in changed if new.english and e not in old.numeric):
         for name in (name for name in new.names[e] if name in old.names[e]):
             words = words_of(name)
-            is_general = all(map(lexicon.is_generic, words)) or name == "English"
+            is_general = all(map(lexicon.is_generic, words)) or name == "English" or _INITIALS.fullmatch(name)
             is_short = any(contains(other, name) for other in (*new.names[e], *old.names[e]) if key(other) != key(name))
             is_a_noun = grammar.is_a_description(name) or (name.islower() and category_of(old.mentions[e][0].type))
             if not (is_general or is_a_noun or (is_short and all(map(lexicon.is_ordinary, words)))):
@@ -203,7 +204,8 @@ def _forms(old: Annotated, new: Annotated, changed: Sequence[int]) -> Iterator[F
     """A date or a number keeps its shape, and a demonym does not become a place's name, nor a name a demonym."""
     for e in changed:
         if e in old.numeric and any(map(str.isdigit, old.names[e][0])):
-            is_wrong = {*map(dates.shape, old.names[e])} != {*map(dates.shape, new.names[e])}
+            was, now = ({(dates.shape(n), bool(dates.DECADE.search(n))) for n in side.names[e]} for side in (old, new))
+            is_wrong = was != now
         else:
             is_wrong = new.english and e not in old.people and _changes_inflection(old.names[e], new.names[e])
         if is_wrong:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from statistics import mean
 
 from relcf.renaming.cores.table import CoreTable, form_of, joined
 from relcf.renaming.english import gazetteer, lexicon
 from relcf.renaming.english.derivation import is_rare
 from relcf.renaming.entities import Entity
-from relcf.renaming.forms import Acronym, Core, Form, Slot, cores_in
+from relcf.renaming.forms import Acronym, Core, Form, Site, Slot, cores_in
 from relcf.renaming.names import abbreviates, initials, is_acronym, script_of, words_of
 from relcf.renaming.text import Text
 
@@ -21,6 +22,7 @@ _BEFORE_AN_ACRONYM = re.compile(
     r'(\. )?(\( (the |or )?(["“] )?|\( (?P<exchange>[A-Z]\w+ ){1,2}: |, or |, abbreviated (as )?)'
 )
 _EXCHANGE = re.compile(r"\. [A-Z]{1,2} \)")  # As in "(NVDA.O)".
+_NUMBERED = re.compile(r"[A-Z]{3,6}\d")  # "BBC1"
 _PHONETIC = re.compile("[ˈˌːəɪʊɛɔɑʃʒŋɡɐɨʁ]")
 _LONGEST_BRACKET = 40
 
@@ -43,7 +45,10 @@ def glosses(text: Text, entities: Sequence[Entity]) -> Iterator[Gloss]:
         yield from ((entity, span, range(at, at + 1)) for at in inside if at not in starts and _is_labelled(text, at))
         for other, second in (starts[at] for at in inside if at in starts and entity.category != "person"):
             gap = _BEFORE_A_TRANSLATION.fullmatch(text.following(span.stop, second.start - span.stop))
-            is_a_name = not (is_acronym(text.spelling(second)) or is_acronym(text.spelling(span)) or other.place)
+            is_a_code = any(map(str.isdigit, text.spelling(second)))
+            is_a_name = not (
+                is_a_code or is_acronym(text.spelling(second)) or is_acronym(text.spelling(span)) or other.place
+            )
             if gap and (other is entity or gap["language"]) and is_a_name and text.token(second.stop) != ":":
                 yield entity, span, second
 
@@ -72,15 +77,24 @@ def add_gloss(table: CoreTable, entity: Entity, name: range, gloss: range) -> bo
     own = [core for core in table.cores(name) if not core.place or core.place is entity.place]
     if any(core not in table.cores(name) for core in table.cores(gloss)):  # It is named after something else.
         return False
-    if any(core.is_foreign for core in own) and all(map(table.is_ordinary, words_of(table.text.spelling(gloss)))):
-        return False  # Any English title can translate an invented one.
-    if own:
-        given: Form = (Slot(own[0]), " ") if own[0].role == "given name" and len(own) > 1 else ()
+    if own and (own[-1].role == "title" or own[-1].is_foreign) and script_of(table.text.spelling(gloss)) == "LATIN":
+        _add_translated_title(table, own[-1], table.text.spelling(gloss))
+    elif own:
+        given: Form = (Slot(own[0]), " ") if len(own) > 1 else ()
         last = table.text.tokens[gloss.stop - 1]
         head = f" {last}" if lexicon.is_head(last) and len(gloss) > 1 else ""
         is_different = head and not table.text.spelling(name).endswith(head)
         table.add(table.text.spelling(gloss), (*given, Slot(own[-1], "name" if is_different else "variant"), head))
     return bool(own)
+
+
+def _add_translated_title(table: CoreTable, title: Core, gloss: str) -> None:
+    """The foreign one of the two becomes an invented word, which any English title can translate."""
+    translation = Core(gloss, "title", title.entity, "title")
+    if not title.is_foreign:
+        foreign = min(title, translation, key=lambda core: mean(map(table.is_ordinary, words_of(core.old))))
+        foreign.make_foreign()
+    table.add(gloss, (Slot(translation),))
 
 
 def clippings(text: Text, entities: Sequence[Entity]) -> Iterator[Gloss]:
@@ -116,7 +130,7 @@ class Acronyms:
         self._by_end: dict[int, range] = {}
         for entity in entities:
             for name, span in entity.names.items():
-                if not is_acronym(name) and not entity.place:
+                if not is_acronym(name) and (not entity.place or entity.kind == "settlement"):
                     for letters in _initials_of(name):
                         self._by_initials.setdefault(letters, span)
                     if entity.category == "organisation" and len(span) == 1:
@@ -135,6 +149,9 @@ class Acronyms:
         for at in places:
             if not table.cores(range(at, at + 1)) and not table.things.get(text.tokens[at]):
                 self._add(at, is_explained=text.tokens[at] in explained)
+        for word in filter(_NUMBERED.fullmatch, sorted(text.vocabulary)):
+            if entry := table.things.get(word[:-1]):
+                table.add(word, (*entry.form, word[-1]))
 
     def _introduced(self, at: int) -> Form | None:
         """The form of the name that this acronym follows in brackets."""
@@ -193,8 +210,15 @@ class Acronyms:
         return any(abbreviates(word, phrase.lower()) for phrase in phrases if word not in phrase)
 
     def _form(self, name: range) -> Form | None:
-        form = form_of(self._text, name, [site for site, _ in self._table.sites(name)])
-        return form if any(cores_in(form)) else None
+        sites = [self._as_in_the_name(site, name) for site, _ in self._table.sites(name)]
+        return form_of(self._text, name, sites) if sites else None
+
+    def _as_in_the_name(self, site: Site, name: range) -> Site:
+        """ "United States" is an adjective in "United States Navy", and gives that word's initial."""
+        core = next(cores_in(site.form))
+        if not (core.place and core.place.demonyms) or self._text.spelling(site.span) not in core.place.with_the:
+            return site
+        return site._replace(form=(Slot(core, "adjective"),)) if site.span.stop < name.stop else site
 
 
 def _initials_of(name: str) -> set[str]:

@@ -172,7 +172,8 @@ class People:
             return ["given name"] * len(words)
         if len(words) > 1:
             middle: list[Role] = ["given name" if is_given_name(word) else "surname" for word in words[1:-1]]
-            return ["given name", *middle, "surname"]
+            is_a_surname = (phrase_key(words[0]), "surname") in self._cores and not is_given_name(words[0])
+            return ["surname" if is_a_surname else "given name", *middle, "surname"]
         title = self._text.word_before(name.words[0].start).lower()
         if title in lexicon.RANKS - _BEFORE_A_GIVEN_NAME or name.initials or language_of(words[0]):
             return ["surname"]

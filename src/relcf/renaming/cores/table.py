@@ -38,6 +38,7 @@ class CoreTable:
         self.things = Phrases[Entry]()
         self.people = Phrases[Entry]()
         self.bases = Bases[Core]()
+        self.names = {name for entity in entities for name in entity.names}
         self.places: dict[Toponym, Core] = {}
         self.fixed: dict[int, Site] = {}
         self.taken: set[int] = set()

@@ -8,6 +8,7 @@ from relcf.renaming.english import grammar, harm
 from relcf.renaming.entities import Entity
 from relcf.renaming.forms import Acronym, Core, Form, Site, Slot, Year
 from relcf.renaming.names import is_acronym, is_symbol, key
+from relcf.renaming.text import Text
 
 _ADJECTIVE_ENDINGS = ("al", "ic", "ive", "ous")
 
@@ -64,7 +65,7 @@ def add_years(table: CoreTable, entities: Sequence[Entity]) -> list[int]:
     """All years are one core, so that they keep their order and every gap. Returns the shifts that the text allows."""
     text = table.text
     spans = [text.touched(*found.span()) for found in dates.YEAR.finditer(text.string)]
-    spans = [span for span in spans if not dates.DECADE.search(text.following(span.start, 2).replace(" ", "", 1))]
+    spans = [span for span in spans if not _is_a_decade(text, span.start)]
     hosts = [entities[host.entity] for span in spans for host in table.occurrences.hosts(span)]
     if not hosts or any(entity.kind != "date" for entity in hosts):  # "Euro 2008" cannot move.
         return []
@@ -77,3 +78,9 @@ def add_years(table: CoreTable, entities: Sequence[Entity]) -> list[int]:
     for span in spans if shifts else ():
         table.fix(Site(span, (Year(core, text.spelling(span)),)))
     return shifts
+
+
+def _is_a_decade(text: Text, at: int) -> bool:
+    return bool(dates.DECADE.search(text.tokens[at])) or (
+        text.tokens[at].endswith("0") and text.token(at + 1) in ("s", "'s", "’s")
+    )

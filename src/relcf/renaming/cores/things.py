@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from relcf.renaming.cores.table import CoreTable, joined
 from relcf.renaming.english import gazetteer, grammar, kinds, lexicon
+from relcf.renaming.english.derivation import respells
 from relcf.renaming.english.gazetteer import Toponym
 from relcf.renaming.entities import Entity
 from relcf.renaming.forms import Core, Form, Slot, cores_in
@@ -132,7 +133,8 @@ def _with_words_before(table: CoreTable, run: range, name: range) -> range:
     """A firm's first words identify it, even if they are ordinary or letters: "Wells Fargo", "BNP Paribas"."""
     words = table.text.tokens[name.start : run.start]
     is_telling = all(
-        word.isalpha() and not (word.islower() or lexicon.is_generic(word) or word.lower() in lexicon.RANKS)
+        word.isalpha()
+        and not (word.islower() or word in table.names or lexicon.is_generic(word) or word.lower() in lexicon.RANKS)
         for word in words
     )
     return (
@@ -216,12 +218,16 @@ def _is_a_title(table: CoreTable, entity: Entity, span: range) -> bool:
 
 def _add_title(table: CoreTable, entity: Entity, span: range) -> None:
     text = table.text
+    others = (core for other in entity.names.values() for core in table.cores(other))
+    if same := next((core for core in others if respells(text.spelling(span), core.old)), None):
+        table.add(text.spelling(span), (Slot(same, "variant"),))
+        return
     core = Core(text.spelling(span), "title", entity, entity.kind if entity.kind in kinds.TITLES else "title")
     words = [word for word in text.tokens[span.start : span.stop] if word.isalpha() and len(word) > 2]
     if text.token(span.stop + (text.token(span.stop) in '"”')) == "(" and 2 * sum(map(table.is_ordinary, words)) < len(
         words
     ):
-        core.role, core.kind, core.is_foreign = "name", None, True  # Its translation may follow, and must still fit.
+        core.make_foreign()  # Its translation may follow, and must still fit.
     table.add(core.old, (Slot(core),))
     for word in words:
         if _is_proper(table, word) and word[0].isupper() and not is_given_name(word):

@@ -18,6 +18,7 @@ _RELATIVES = (
     ("United Kingdom", "England", "Scotland", "Wales", "Northern Ireland"),
     ("Germany", "East Germany", "West Germany", "Prussia"),
     ("Russia", "Soviet Union"),
+    ("Roman Empire", "Rome"),
     ("Iran", "Persia"),
     ("Turkey", "Ottoman Empire"),
     ("Czechoslovakia", "Czech Republic", "Slovakia"),

@@ -55,7 +55,8 @@ def is_modifier(text: Text, span: range) -> bool:
         return after[:1].isalpha() and text.is_glued(span.stop) == text.is_glued(span.stop + 1)
     if ends_sentence(text, span) or (noun.endswith("s") and noun.islower() and after in DETERMINERS):
         return False
-    is_a_participle = noun.endswith("ing") and may_be_noun(after) and is_acronym(text.spelling(span))
+    goes_on = may_be_noun(after) if noun.endswith("ing") else noun.endswith("ed") and after.endswith("ed")
+    is_a_participle = goes_on and is_acronym(text.spelling(span))
     return may_be_noun(noun) or is_a_participle  # "US training camps"
 
 

@@ -22,12 +22,11 @@ _ENDINGS = {kind: endings.split() for kind, endings in _STYLES["endings"].items(
 _ORIGINS = list(_TOWN_ENDINGS)
 _TITLES = [" ".join(pattern.split()) for pattern in _STYLES["titles"]["patterns"].split(";")]
 _UNSPACED_LANGUAGES = ("ja", "ko", "zh")
-_UNCLEAR_GIVEN_NAMES = lexicon.word_set(f"{lexicon.WORDS['unisex']} {lexicon.WORDS['misleading_given_names']}")
 _TRIES = 100
 _FEWEST_GIVEN_NAMES = 8
 _OFFENSIVE = re.compile(
-    "anal|anus|arse|bitch|cock|coon|cum|cun|dick|fag|fart|fuck|hardon|hitl|homo|kike|moham|nazi|nig|piss|puta|rape|satan"
-    "|sex|shit|slut|tit|wank|wtf"
+    "adolf|anal|anus|arse|bitch|cock|coon|cum|cun|dick|fag|fart|fuck|hardon|hitl|homo|kike|m[ou]ham|nazi|nig|piss|puta"
+    "|rape|satan|sex|shit|slut|tit|wank|wtf"
 )
 _UNSAYABLE = re.compile(r"(.)\1\1|[aeiou]{3}|[^aeiouy]{4}|[^aeiou]([^aeiou])\2|^mc|(..)\3")
 _OPENING = re.compile(
@@ -142,7 +141,7 @@ def _given_names(locale: str, gender: str | None, english: bool) -> list[str]:
 
 
 def _plainly_has(name: str, gender: str) -> bool:
-    if not (name.istitle() and name.isascii()) or name in _UNCLEAR_GIVEN_NAMES or _OFFENSIVE.search(name.lower()):
+    if not (name.istitle() and name.isascii()) or _OFFENSIVE.search(name.lower()):
         return False
     is_only_a_name = not (lexicon.is_ordinary(name) or gazetteer.entry(name))
     return is_only_a_name and lexicon.is_well_known(name) and name_lists.gender_of(name) == gender

@@ -1,30 +1,65 @@
-"""Each guard on a corpus of two or three documents, in which the only donor is a bad one."""
+"""Each guard on every source of names, in a corpus of two or three documents in which the only donor is a bad one."""
 
 from dataclasses import replace
 
 import pytest
 
+import relcf
 from relcf.methods.covered import generate as covered
-from relcf.methods.covered.english.grammar import indefinite_article
-from relcf.methods.covered.settings import GUARDS, CoveredSettings
-from relcf.methods.covered.subject import new_title
+from relcf.methods.covered import guarded
+from relcf.methods.covered.coverage import new_title
+from relcf.methods.covered.settings import CoveredSettings
+from relcf.renaming.english.grammar import indefinite_article
+from relcf.renaming.guards import GUARDS
+from relcf.renaming.rewrite import Spliced, rewrite
+from relcf.renaming.sources.invented import InventedNames
 from tests.methods.covered.markup import document, text_of
 
 ANYTHING = {"min_name_similarity": -1, "max_name_similarity": 0.999, "min_context_similarity": -1}
+SOURCES = ["corpus", "auto", "invented", "table", "custom"]
+on_every_source = pytest.mark.parametrize("source", SOURCES)
+
+
+class Offered(relcf.NameSource):
+    def __init__(self, rows):
+        self.rows = rows
+
+    def propose(self, request, rng):
+        return [row["name"] for row in self.rows if row["type"] == request.type]
 
 
 @pytest.fixture
-def generate(encoder, monkeypatch):
+def source():
+    return "corpus"
+
+
+@pytest.fixture
+def generate(source, encoder, monkeypatch):
+    """Every source proposes the donors' names. Even the inventor does, so the guards face the same choice."""
     monkeypatch.setattr(covered, "Encoder", lambda *arguments: encoder)
 
     def run(documents, guards=GUARDS, *, language="en", variants=1, **settings):
-        switches = {name: name in guards for name in GUARDS}
+        ends = [donor.entities[e] for donor in documents[1:] for t in donor.triples for e in (t.head, t.tail)]
+        rows = [{"name": mentions[0].name, "type": mentions[0].type} for mentions in ends]
+        offered = Offered(rows)
+        monkeypatch.setattr(
+            InventedNames, "propose", lambda _, request, rng: request.category and offered.propose(request, rng)
+        )
         recipe = CoveredSettings(
-            names="corpus", guards=switches, variants=variants, extra_share=1, language=language, **ANYTHING | settings
+            names={"table": rows, "custom": offered}.get(source, source),
+            guards={name: name in guards for name in GUARDS},
+            variants=variants,
+            extra_share=1,
+            language=language,
+            **ANYTHING | settings,
         )
         return covered.generate({"train": documents}, recipe)
 
     return run
+
+
+def without(*guards):
+    return set(GUARDS) - set(guards)
 
 
 def first_text(generated):
@@ -68,11 +103,6 @@ REFUSED = {
         "form",
         [seed("[Ann:0:PER] was born on [April 20 , 1944:1:TIME] ."), lives_in("[1946:1:TIME]")],
         "Ann was born on 1946 .",
-    ),
-    "a demonym for a country": (
-        "form",
-        [seed("[Ann:0:PER] lives in [Australia:1:LOC] ."), lives_in("[German:1:LOC]")],
-        "Ann lives in German .",
     ),
     "a date that a named war pins": (
         "chronology",
@@ -129,14 +159,24 @@ REFUSED = {
         [seed("[Kew:0:ORG] is an English band from the [United Kingdom:1:LOC] ."), lives_in("[Spain:1:LOC]")],
         "Kew is an English band from the Spain .",
     ),
-    "a subject whose nickname would stay": (
-        "leftovers",
-        [
-            seed('[Ann Lee:0:PER] , known as the " Iron Prefect " , left [Rome:1:ORG] .', (1, "r", 0)),
-            lives_in("[Mary Ray:1:PER]"),
-        ],
-        'Mary Ray , known as the " Iron Prefect " , left Rome .',
+    "a city for a country": (
+        "kind",
+        [seed("[Ann:0:PER] is a citizen of [Peru:1:LOC] ."), lives_in("[Paris:1:LOC]")],
+        "Ann is a citizen of Paris .",
     ),
+    "a new name that holds the old one": (
+        "leftovers",
+        [seed("[Ann:0:PER] left [York:1:LOC] ."), lives_in("[York Beach:1:LOC]")],
+        "Ann left York Beach .",
+    ),
+    "a country whose own language is a fact of the text": (
+        "demonyms",
+        [seed("[French:0:MISC] is spoken in [France:1:LOC] ."), lives_in("[Peru:1:LOC]")],
+        "French is spoken in Peru .",
+    ),
+}
+# What is wrong with these donors shows only in their own documents, so only the corpus can know it.
+NOT_LENT = {
     "a real work in text about a crime": (
         "harm",
         [seed("[Ann:0:PER] showed that [Drift:1:MISC] is a forgery ."), lives_in("[Magna Carta:1:MISC]")],
@@ -146,16 +186,6 @@ REFUSED = {
         "harm",
         [seed("[Acme:0:ORG] hired [Ann Lee:1:PER] ."), lives_in("[Mary Vogelsang:1:PER] , the murderer")],
         "Acme hired Mary Vogelsang .",
-    ),
-    "a city for a country": (
-        "kind",
-        [seed("[Ann:0:PER] is a citizen of [Peru:1:LOC] ."), lives_in("[Paris:1:LOC]")],
-        "Ann is a citizen of Paris .",
-    ),
-    "a region for a river that is named after one": (
-        "kind",
-        [seed("[Ann:0:PER] swam the [Ohio River:1:LOC] . | The [Ohio:1:LOC] is wide ."), lives_in("[Texas:1:LOC]")],
-        "Ann swam the Texas . | The Texas is wide .",
     ),
     "a film for an album": (
         "kind",
@@ -175,25 +205,104 @@ REFUSED = {
         [seed("[Texas:0:STATE] built [Long Road:1:LOC] ."), lives_in("[Nevada State Route 28:1:LOC]")],
         "Texas built Nevada State Route 28 .",
     ),
-    "a new name that holds the old one": (
-        "leftovers",
-        [seed("[Ann:0:PER] left [York:1:LOC] ."), lives_in("[York Beach:1:LOC]")],
-        "Ann left York Beach .",
-    ),
-    "a country whose own language is a fact of the text": (
-        "demonyms",
-        [seed("[French:0:MISC] is spoken in [France:1:LOC] ."), lives_in("[Peru:1:LOC]")],
-        "French is spoken in Peru .",
+    "a region for a river that is named after one": (
+        "kind",
+        [seed("[Ann:0:PER] swam the [Ohio River:1:LOC] . | The [Ohio:1:LOC] is wide ."), lives_in("[Texas:1:LOC]")],
+        "Ann swam the Texas . | The Texas is wide .",
     ),
 }
 
 
+@on_every_source
 @pytest.mark.parametrize(("guard", "documents", "unguarded"), REFUSED.values(), ids=REFUSED)
-def test_a_guard_refuses_and_counts(generate, guard, documents, unguarded):
+def test_a_guard_refuses_what_would_pass_without_it(generate, source, guard, documents, unguarded):
+    leaves_dates = source == "invented" and documents[1].entities[1][0].type == "TIME"
+    assert first_text(generate(documents, guards=[])) == (None if leaves_dates else unguarded)
+    assert first_text(generate(documents, guards=[guard])) is None
+
+
+@pytest.mark.parametrize(("guard", "documents", "unguarded"), NOT_LENT.values(), ids=NOT_LENT)
+def test_the_corpus_lends_no_name_that_a_guard_objects_to(generate, guard, documents, unguarded):
     assert first_text(generate(documents, guards=[])) == unguarded
-    guarded = generate(documents, guards=[guard])
-    assert first_text(guarded) is None
-    assert guarded.details["guards"][guard] > 0
+    assert first_text(generate(documents, guards=[guard])) is None
+    assert first_text(generate(documents)) is None
+
+
+@on_every_source
+@pytest.mark.parametrize(
+    "case", ["a name that another entity has", "a fact that is stated under an alias", "a city for a country"]
+)
+def test_the_manifest_counts_the_names_that_a_guard_turned_down(generate, case):
+    guard, documents, _ = REFUSED[case]
+    assert generate(documents, guards=[guard]).details["guards"][guard] > 0
+
+
+@on_every_source
+def test_a_demonym_does_not_stand_for_a_country(generate, source):
+    documents = [seed("[Ann:0:PER] lives in [Australia:1:LOC] ."), lives_in("[German:1:LOC]")]
+    assert first_text(generate(documents, guards=[])) == "Ann lives in German ."
+    lends_the_country = source in ("corpus", "auto")
+    assert first_text(generate(documents, guards=["form"])) == ("Ann lives in Germany ." if lends_the_country else None)
+
+
+@on_every_source
+def test_a_nickname_does_not_outlive_its_name(generate):
+    original = seed('[Ann Lee:0:PER] , known as the " Iron Prefect " , left [Rome:1:ORG] .', (1, "r", 0))
+    documents = [original, lives_in("[Mary Ray:1:PER]")]
+    assert first_text(generate(documents, guards=[])) == 'Mary Ray , known as the " Iron Prefect " , left Rome .'
+    assert "Iron" not in (first_text(generate(documents, guards=["leftovers"])) or "")
+
+
+# A guard, a text and a donor's name, then the text with that guard alone switched off, and with all on.
+SWITCHES = {
+    "articles": ("[Ann:0:PER] is an [Oslo:1:LOC] poet .", "Lima", "Ann is an Lima poet .", "Ann is a Lima poet ."),
+    "demonyms": (
+        "[Ann:0:PER] , a Danish poet , left [Denmark:1:LOC] .",
+        "Peru",
+        "Ann , a Danish poet , left Peru .",
+        "Ann , a Peruvian poet , left Peru .",
+    ),
+    "leftovers": (
+        "[Ann:0:PER] left [Oslo:1:LOC] . | Oslo wept .",
+        "Lima",
+        "Ann left Lima . | Oslo wept .",
+        "Ann left Lima . | Lima wept .",
+    ),
+    "nested_names": (
+        "[Ann:0:PER] left [Oslo:1:LOC] by [Oslo Airport:2:X] .",
+        "Lima",
+        "Ann left Lima by Oslo Airport .",
+        "Ann left Lima by Lima Airport .",
+    ),
+    "harm": ("[Ann:0:PER] fled a massacre in [Oslo:1:LOC] .", "Lima", "Ann fled a massacre in Lima .", None),
+    "kind": ("[Ann:0:PER] is a citizen of [Peru:1:LOC] .", "Paris", "Ann is a citizen of Paris .", None),
+}
+
+
+@on_every_source
+@pytest.mark.parametrize("guard", SWITCHES)
+def test_a_guard_can_be_switched_off_alone(generate, guard):
+    text, donor, off, on = SWITCHES[guard]
+    documents = [seed(text.replace(":0:PER", ":0:X")), lives_in(f"[{donor}:1:LOC]")]
+    assert [first_text(generate(documents, guards)) for guards in (without(guard), GUARDS)] == [off, on]
+
+
+@on_every_source
+def test_a_document_that_keeps_its_subject_needs_60_percent_of_its_ends(generate):
+    original = document("Kew", "[Kew:0:X] left [Oslo:1:LOC] .", (0, "r", 1), (1, "s", 0))
+    documents = [original, lives_in("[Lima:1:LOC]")]
+    assert "the subject keeps its name, and only 50%" in generate(documents).rejects[0].detail
+    assert first_text(generate(documents, without("subject"))) == "Kew left Lima ."
+
+
+@on_every_source
+def test_a_text_that_still_has_an_old_name_is_never_kept(generate, monkeypatch):
+    def forgetful(analysis, names):
+        return Spliced(analysis.text.string, rewrite(analysis, names).edits[:1])
+
+    monkeypatch.setattr(guarded, "rewrite", forgetful)
+    generated = generate([seed("[Ann:0:PER] left [Oslo:1:LOC] . | Oslo wept ."), lives_in("[Lima:1:LOC]")])
+    assert (first_text(generated), generated.rejects[0].reason) == (None, "leftover")
 
 
 REWRITTEN = {
@@ -229,7 +338,7 @@ REWRITTEN = {
     ),
     "an acronym": (
         "[Ann:0:PER] joined the [Vätsäri Mining Union:1:ORG] ( [VMU:1:ORG] ) .",
-        "[Kotayk Society:1:ORG]",
+        "[Kotayk:1:ORG]",
         "Ann joined the Kotayk Mining Union ( KMU ) .",
     ),
     "the acronym of a name that changes with another": (
@@ -303,9 +412,11 @@ REWRITTEN = {
 }
 
 
+@on_every_source
 @pytest.mark.parametrize(("text", "donor", "expected"), REWRITTEN.values(), ids=REWRITTEN)
 def test_the_guards_rewrite_what_goes_with_a_name(generate, text, donor, expected):
-    (made,) = (made for made in generate([seed(text), lives_in(donor)]).kept if made.origin.position == 0)
+    guards = without("harm") if ":PER]" in donor else GUARDS  # Or the corpus would need two people to make a name of.
+    (made,) = (made for made in generate([seed(text), lives_in(donor)], guards).kept if made.origin.position == 0)
     assert text_of(made.document) == expected
     assert all(made.document.holds(mention) for entity in made.document.entities for mention in entity)
 
@@ -324,26 +435,32 @@ def test_a_donor_whose_span_misses_its_name_lends_nothing(generate):
     assert first_text(generate(documents, guards=["lossless"])) is None
 
 
+@on_every_source
 def test_a_disease_does_not_follow_a_gene_into_a_list(generate):
     original = seed("[Ann:0:PER] has [SCA1:1:Gene] and so [SCA1 and 2:2:Disease] .", (0, "r", 1), (1, "s", 2))
     assert first_text(generate([original, lives_in("[IRF6:1:Gene]")])) is None
 
 
+@on_every_source
 def test_a_language_is_left_alone_while_another_swap_will_do(generate):
     original = seed("[Kotayk:0:ORG] broadcasts in the [Tsonga:1:MISC] language .")
     donor = document("donor", "[Rohnex:0:ORG] sells [Chiaretto:1:MISC] .", (0, "r", 1))
     assert first_text(generate([original, donor])) == "Rohnex broadcasts in the Tsonga language ."
 
 
+@on_every_source
 def test_the_language_of_a_gloss_stays(generate):
     original = seed("[Kotayk:0:ORG] ( [German:1:LOC] for skin ) is a band .")
     donor = document("donor", "[Rohnex:0:ORG] is an [Austrian:1:LOC] band .", (0, "r", 1))
     assert first_text(generate([original, donor])) == "Rohnex ( German for skin ) is a band ."
 
 
+@on_every_source
 def test_a_woman_stays_a_woman(generate):
     original = seed("[Acme:0:ORG] hired [Ann Lee:1:PER] .")
-    assert first_text(generate([original, lives_in("[John Ray:1:PER]")])) is None
+    documents = [original, lives_in("[John Ray:1:PER]")]
+    assert first_text(generate(documents, without("harm"))) is None
+    assert first_text(generate(documents, without("harm", "kind"))) == "Acme hired John Ray ."
 
 
 def test_text_about_a_crime_gets_a_name_that_is_nobodys(generate):
@@ -364,34 +481,42 @@ DATES = {
 @pytest.mark.parametrize(("language", "text"), DATES.values(), ids=DATES)
 def test_dates_are_known_by_their_form_and_move_together(generate, language, text):
     documents = [seed(text.format(1621, 1680, 1651), (0, "born", 1), (0, "died", 2)), lives_in("[1948:1:DAT]")]
-    made = {
-        text_of(m.document) for m in generate(documents, language=language, variants=3).kept if not m.origin.position
-    }
+    kept = generate(documents, without("subject"), language=language, variants=3).kept
+    made = {text_of(one.document) for one in kept if not one.origin.position}
     assert made and made <= {
         text_of(seed(text.format(1621 + shift, 1680 + shift, 1651 + shift))) for shift in (-4, -3, -2, -1, 1, 2, 3, 4)
     }
 
 
+@pytest.mark.parametrize("source", ["corpus", "auto"])
+def test_a_date_of_a_japanese_era_stays(generate):
+    text = "[林田:0:PER] は [1993年:1:DAT] {} に 生まれ た 。"
+    for era, moves in (("", True), ("( 平成5年 )", False)):
+        documents = [seed(text.format(era)), lives_in("[2020年:1:DAT]")]
+        assert bool(first_text(generate(documents, language="ja"))) == moves
+
+
 def test_dates_stay_inside_a_decade_that_the_text_names(generate):
     documents = [seed("[Ann:0:PER] came in [1999:1:TIME] , late in the 1990s ."), lives_in("[2020:1:TIME]")]
     made = generate(documents, variants=8).kept
-    assert {m.document.entities[1][0].name for m in made if not m.origin.position} <= {"1995", "1996", "1997", "1998"}
+    years = {m.document.entities[1][0].name for m in made if not m.origin.position}
+    assert years and years <= {"1995", "1996", "1997", "1998"}
 
 
 def test_the_subject_goes_first_and_the_title_follows_it(generate):
     text = "[Ann Lee:0:PER] left [Oslo:1:LOC] , in [Norway:2:LOC] ."
     original = document("Ann Lee (poet)", text, (1, "r", 2))  # She is in no triple.
     donor = document("Mary Ray", "[Mary Ray:0:PER] saw [Lima:1:LOC] in [Peru:2:LOC] .", (1, "r", 2))
-    made = generate([original, donor]).kept[0].document
+    made = generate([original, donor], without("harm")).kept[0].document
     assert (made.title, made.entities[0][0].name) == ("Mary Ray", "Mary Ray")
-    made = generate([original, donor], guards=set(GUARDS) - {"subject"}).kept[0].document
+    made = generate([original, donor], without("harm", "subject")).kept[0].document
     assert made.entities[0][0].name == "Ann Lee"
 
 
 def test_a_title_holds_no_word_made_from_an_old_name():
     made = document("Gershonites", "[Gershonites:0:ORG] descend from [Kohath:1:PER] .", (0, "r", 1))
-    assert new_title(made, 0, ["Gershon"]) == "Kohath"
-    assert new_title(made, 0, ["Gershon", "Kohath"]) == "Untitled"
+    assert new_title(made.entities, 0, ["Gershon"]) == "Kohath"
+    assert new_title(made.entities, 0, ["Gershon", "Kohath"]) == "Untitled"
 
 
 def test_only_the_paper_preset_keeps_a_title_with_an_old_name(generate):
@@ -400,11 +525,13 @@ def test_only_the_paper_preset_keeps_a_title_with_an_old_name(generate):
     assert titles == {"default": "Lima", "paper": "Oslo"}
 
 
+@on_every_source
 def test_english_rules_are_off_in_other_languages(generate):
     documents = [seed("[Ana:0:PER] va a [Lima:1:LOC] ."), lives_in("[Oslo:1:LOC]")]
     assert first_text(generate(documents, language="en")) == "Ana va an Oslo ."
     assert first_text(generate(documents, language="es")) == "Ana va a Oslo ."
-    assert not generate(documents, language=None).details["english_rules"]
+    spanish = [seed("[Ana:0:PER] viaja desde su pueblo a [Lima:1:LOC] ."), documents[1]]
+    assert first_text(generate(spanish, language=None)) == "Ana viaja desde su pueblo a Oslo ."
 
 
 def test_variants_differ_and_no_name_dominates(generate):

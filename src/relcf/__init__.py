@@ -22,9 +22,8 @@ if TYPE_CHECKING:
     from relcf.dataset.build import build, estimate
     from relcf.dataset.check import check
     from relcf.dataset.export import export
+    from relcf.generators import Covered, Method, Pspc
     from relcf.hub import publish
-    from relcf.methods.base import Method
-    from relcf.methods.registry import Covered, Pspc
     from relcf.renaming.renamer import Renamer, rename
     from relcf.renaming.sources import NameSource
     from relcf.reporting import report
@@ -57,10 +56,10 @@ __all__ = [
 
 # Imported on first use, so that `import relcf` and `relcf --help` do not wait for torch.
 _MODULES = {
-    "Covered": "methods.registry",
-    "Method": "methods.registry",
+    "Covered": "generators",
+    "Method": "generators",
     "NameSource": "renaming.sources",
-    "Pspc": "methods.registry",
+    "Pspc": "generators",
     "Renamer": "renaming.renamer",
     "audit": "auditing.workflow",
     "build": "dataset.build",

@@ -6,6 +6,7 @@ from datasets import Dataset, DatasetDict, load_dataset
 
 import relcf
 from relcf import RelcfError
+from relcf.dataset.build import generate
 from relcf.dataset.release import Release
 from tests.methods.toy import Initials
 
@@ -58,7 +59,7 @@ def test_sentences_keep_their_class_names(tmp_path):
     result = relcf.build(tmp_path, sample=True, method="random-phrase", limit=20)
     assert "&lt;e1&gt;" in result._repr_html_()
     loaded = load_dataset(str(tmp_path), "factual")
-    in_memory = relcf.methods.registry.method_named("random-phrase")().generate(loaded).dataset("factual")
+    in_memory = generate(train=loaded, method="random-phrase").dataset("factual")
     assert in_memory["train"].features == loaded["train"].features
     assert in_memory["train"].to_list() == loaded["train"].to_list()
 

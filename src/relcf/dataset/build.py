@@ -21,7 +21,7 @@ from relcf.dataset.writing import DataWriter
 from relcf.errors import RelcfError, get_logger
 from relcf.formats import Corpus, Rows
 from relcf.labels import ordered_labels
-from relcf.methods.base import Method
+from relcf.methods.base import BaseMethod
 from relcf.methods.counterfactuals import Generated, SentenceCounterfactual, Splits
 from relcf.methods.judges.judgement import Judgement, relations_of
 from relcf.methods.rows import RowMaker
@@ -38,7 +38,7 @@ def build(
     train: str | Path | Rows | Mapping[str, Rows] | None = None,
     validation: str | Path | Rows | None = None,
     test: str | Path | Rows | None = None,
-    method: str | Method | None = None,
+    method: str | BaseMethod | None = None,
     cache_dir: str | Path | None = None,
     **options: Any,
 ) -> BuildResult:
@@ -106,7 +106,7 @@ class Job:
     """A build that is ready to run. `splits` are the rows that the method selected from `corpora`."""
 
     recipe: Recipe
-    method: Method
+    method: BaseMethod
     set_by_file: set[str]
     corpora: Mapping[str, Corpus]
     splits: Splits[Record]

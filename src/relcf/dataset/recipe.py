@@ -13,7 +13,7 @@ from relcf._support.files import file_name
 from relcf._support.settings import Settings, read_table, validate
 from relcf.errors import RelcfError, get_logger, suggest
 from relcf.formats import Rows
-from relcf.methods.base import Method
+from relcf.methods.base import BaseMethod
 from relcf.methods.counterfactuals import SOURCE_SPLITS
 from relcf.methods.registry import DEFAULTS, method_named, methods
 
@@ -100,7 +100,7 @@ class Recipe:
     name: str | None = None
     seed: int = 0
     limit: int | None = None
-    method: type[Method] | Method | None = None
+    method: type[BaseMethod] | BaseMethod | None = None
     rows: Mapping[str, Rows] = field(default_factory=dict)
     tables: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -109,18 +109,18 @@ class Recipe:
     @property
     def chosen_seed(self) -> object:
         """The seed that the method will have, which is needed before the corpus has chosen a method."""
-        return self.options.get("seed", self.method.seed if isinstance(self.method, Method) else self.seed)
+        return self.options.get("seed", self.method.seed if isinstance(self.method, BaseMethod) else self.seed)
 
-    def configured_method(self, unit: str) -> tuple[Method, set[str]]:
+    def configured_method(self, unit: str) -> tuple[BaseMethod, set[str]]:
         """The method with its settings, and the settings that only the file set. `unit` chooses the default method."""
         chosen = self.method or DEFAULTS[unit]
-        kind = type(chosen) if isinstance(chosen, Method) else chosen
+        kind = type(chosen) if isinstance(chosen, BaseMethod) else chosen
         for key in self.options.keys() - kind.model_fields.keys():
             owner = next(name for name, other in methods().items() if key in other.model_fields)
             flag = f"--{key.replace('_', '-')}"
             raise RelcfError(f"{flag} has no effect on the method {kind.name}. Leave it out, or use --method {owner}.")
         language = {"language": self.source.language} if self.source.language else {}
-        if isinstance(chosen, Method):
+        if isinstance(chosen, BaseMethod):
             given = {key: getattr(chosen, key) for key in chosen.model_fields_set}
             return validate(kind, language | given | dict(self.options), where="The options"), set()
 
@@ -132,7 +132,7 @@ class Recipe:
         here = {k: getattr(method, k) for k, value in self.options.items() if _exists(value) or k in kind.outputs}
         return method.resolved(self.folder).model_copy(update=here), set(from_file)
 
-    def public(self, method: Method) -> dict[str, Any]:
+    def public(self, method: BaseMethod) -> dict[str, Any]:
         """The recipe as the manifest records it: only the method that ran, and no local paths."""
         top = {"format_version": 1, "name": self.name, "method": method.name, "seed": method.seed, "limit": self.limit}
         table: dict[str, Any] = {key: value for key, value in top.items() if value is not None}
@@ -206,11 +206,11 @@ def _splits_of(splits: Mapping[str, Any], wanted: tuple[str, ...]) -> dict[str, 
     return {split: splits[names[split]] if split in names else "" for split in wanted}
 
 
-def _method(method: object) -> type[Method] | Method | None:
+def _method(method: object) -> type[BaseMethod] | BaseMethod | None:
     if isinstance(method, str):
         return method_named(method)
     kind = method if isinstance(method, type) else type(method)
-    if method is not None and not (issubclass(kind, Method) and hasattr(kind, "name")):
+    if method is not None and not (issubclass(kind, BaseMethod) and hasattr(kind, "name")):
         raise RelcfError(f"--method is a {kind.__name__}. Give a method's name, or a relcf.Method that has a `name`.")
     return method  # type: ignore[return-value]
 

@@ -14,7 +14,7 @@ from relcf.dataset.recipe import Recipe, SourceTable
 from relcf.errors import RelcfError, get_logger, suggest
 from relcf.formats import Corpus, Problem
 from relcf.formats.spelling import relations_of
-from relcf.methods.base import Method
+from relcf.methods.base import BaseMethod
 from relcf.methods.counterfactuals import SOURCE_SPLITS
 from relcf.records import Document, Record, Sentence, key
 
@@ -88,7 +88,7 @@ def _with_symmetric(corpora: dict[str, Corpus], named: list[str]) -> dict[str, C
     return {split: replace(corpus, symmetric=corpus.symmetric.union(named)) for split, corpus in corpora.items()}
 
 
-def _require_one_unit(corpora: dict[str, Corpus], method: type[Method] | Method | None) -> None:
+def _require_one_unit(corpora: dict[str, Corpus], method: type[BaseMethod] | BaseMethod | None) -> None:
     kinds = {type(corpus.records[0]): corpus.name for corpus in corpora.values()}
     if len(kinds) > 1:
         raise RelcfError(f"{kinds[Document]} holds documents and {kinds[Sentence]} sentences. Build them apart.")

@@ -1,11 +1,11 @@
-"""`Method`: what a build, a card, a report and a check need to know of a way to make counterfactuals."""
+"""`BaseMethod`: what a build, a card, a report and a check need to know of a way to make counterfactuals."""
 
 import random
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -13,19 +13,16 @@ from relcf._support.files import default_cache_dir
 from relcf._support.progress import track
 from relcf._support.settings import Settings
 from relcf.errors import RelcfError
-from relcf.formats import Problem, Rows
+from relcf.formats import Problem
 from relcf.methods.counterfactuals import Counterfactual, Generated, Origin, Reject, Sink, Splits
 from relcf.methods.judges.judgement import Judgement, by_rules
 from relcf.methods.rows import Row, RowMaker, counterfactual_from_row
 from relcf.records import Document, Record
 from relcf.relation_names import relation_name
 
-if TYPE_CHECKING:
-    from relcf.dataset.result import Result
-
 Filter = Callable[[Row, Row], str | None]
 
-REGISTERED: dict[str, type["Method"]] = {}
+REGISTERED: dict[str, type["BaseMethod"]] = {}
 
 
 class About(BaseModel, frozen=True):
@@ -39,36 +36,8 @@ class About(BaseModel, frozen=True):
     credit: str
 
 
-class Method(Settings):
-    """A way to make counterfactuals. To add one, subclass this, give it a `name` and write `edit`.
-
-    ```python
-    class Hedge(relcf.Method):
-        name = "hedge"
-        unit = "sentences"
-        summary = "A counterfactual is the same sentence, reported as hearsay."
-        opening: str = "They say:"  # An annotated attribute is a setting: Hedge(opening="Word has it:").
-
-        def edit(self, row, rng):
-            return row | {"sentence": f"{self.opening} {row['sentence']}"}
-
-    Hedge().generate(train=rows).save("hedged")
-    ```
-
-    The class attributes, the settings below, `generate` and `edit` are public. The other methods are what relcf's
-    own subclasses override, and they may change.
-
-    Attributes:
-        name: What `method=` and recipes call it. A subclass that sets it is registered.
-        unit: What it edits. For "sentences", a corpus of documents is first cut into sentence pairs.
-        keeps_label: Whether a counterfactual has its original's relations.
-        title: Its name in prose, on the card. `summary`, `limits`, `citation` (BibTeX) and `credit` go there too.
-        seed: The random seed.
-        language: The corpus's language code. Without one, a method that needs to know looks at the text.
-        filters: Functions of an original row and its counterfactual row. Each returns None to keep the
-            counterfactual, or the reason to reject it.
-        cache_dir: Where embeddings and replies are kept.
-    """
+class BaseMethod(Settings):
+    """A way to make counterfactuals. `relcf.Method` adds `generate`, and documents the attributes."""
 
     name: ClassVar[str]
     unit: ClassVar[Literal["documents", "sentences", "any"]] = "any"
@@ -102,26 +71,6 @@ class Method(Settings):
 
     def __repr_args__(self) -> list[tuple[str | None, Any]]:
         return [(key, value) for key, value in super().__repr_args__() if key in self.model_fields_set]
-
-    def generate(
-        self,
-        train: str | Path | Rows | Mapping[str, Rows] | None = None,
-        validation: str | Path | Rows | None = None,
-        test: str | Path | Rows | None = None,
-        **options: Any,
-    ) -> "Result":
-        """Make a dataset in memory. Each split is a path or rows, and `train` may be a whole `DatasetDict`.
-
-        `options` are those of `relcf.build`, such as `limit`, `skip_invalid`, `from_hub` and `license`.
-
-        ```python
-        result = relcf.Covered(variants=2).generate(train=rows, test=test_rows)
-        result.dataset("mixed")
-        ```
-        """
-        from relcf.dataset.build import generate  # The one call upwards, as in a DataFrame's `to_parquet`.
-
-        return generate(train=train, validation=validation, test=test, method=self, **options)
 
     def edit(self, row: Row, rng: random.Random) -> Row | str:
         """Return the counterfactual of one row, or the reason why it has none.
@@ -226,7 +175,7 @@ class Method(Settings):
     @classmethod
     def own_settings(cls) -> list[str]:
         """The settings that stand in this method's tables of a recipe."""
-        return [key for key in cls.model_fields if key not in Method.model_fields]
+        return [key for key in cls.model_fields if key not in BaseMethod.model_fields]
 
     def resolved(self, folder: Path) -> Self:
         """The method with its paths taken from `folder`, where the recipe is."""

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
+from relcf import Pspc
 from relcf.methods.sentences.baselines.paraphrases import MaskedLm, Synonym
-from relcf.methods.sentences.pspc.method import Pspc
 from tests.backends.llm.scripted_server import error
 from tests.methods.sentences.baselines.conftest import COINS, wordnet  # noqa: F401
 from tests.methods.sentences.baselines.test_paraphrases import MASKED

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 import relcf
-from relcf import formats
+from relcf import Pspc, formats
 from relcf.cli import app
+from relcf.dataset.build import generate
 from relcf.dataset.release import Release
 from relcf.methods.sentences.baselines.method import RandomPhrase
 from relcf.methods.sentences.derive import derive_schema
 from relcf.methods.sentences.method import labels_of
-from relcf.methods.sentences.pspc.method import Pspc
 from relcf.methods.sentences.schema import read_schema
 from relcf.records import Sentence
 from tests.backends.llm.scripted_server import completion, last_message
@@ -160,7 +160,7 @@ def test_the_written_schema_is_derived_anew_until_it_is_edited_and_then_used(tmp
     relcf.build(tmp_path, train=OWN, method=RandomPhrase())
     assert set(map(reworded, first)) == set(made(tmp_path))
     with pytest.raises(relcf.RelcfError, match=r"without the relations\.toml"):
-        RandomPhrase().generate(OWN).save(tmp_path)
+        generate(train=OWN, method=RandomPhrase()).save(tmp_path)
     assert path.read_text() == edited
 
 

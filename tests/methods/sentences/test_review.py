@@ -5,6 +5,7 @@ import pytest
 
 import relcf
 from relcf.cli import app
+from relcf.dataset.build import generate
 from relcf.dataset.release import Release
 from relcf.methods.sentences.baselines.method import RandomPhrase
 from tests.methods.sentences.baselines.conftest import CONTENT
@@ -95,7 +96,7 @@ def test_a_rejected_row_never_comes_back_by_itself(tmp_path, method):
     for _ in range(2):
         assert relcf.build(root / "cf", train=ROWS, method=method).rejected["train"] == {"rejected-in-review": 1}
     with pytest.raises(relcf.RelcfError, match="without the review"):
-        RandomPhrase().generate(ROWS).save(root / "cf")
+        generate(train=ROWS, method=RandomPhrase()).save(root / "cf")
     (root / "sheet.csv").unlink()
     with pytest.raises(relcf.RelcfError, match="its sheet cannot be found"):
         relcf.build(root / "cf", train=ROWS, method=method)

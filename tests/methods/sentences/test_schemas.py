@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from relcf import Pspc
 from relcf._support.settings import validate
 from relcf.errors import RelcfError
 from relcf.labels import SEMEVAL_LABELS
-from relcf.methods.sentences.pspc.method import Pspc
 from relcf.methods.sentences.schema import read_schema, schema_for
 from relcf.records import Sentence
 

@@ -2,9 +2,9 @@ from functools import partial
 
 import pytest
 
+from relcf import Pspc
 from relcf.errors import RelcfError
 from relcf.methods.sentences.method import choose_tasks
-from relcf.methods.sentences.pspc.method import Pspc
 from relcf.records import Sentence
 
 LABELS = ("Other", "Cause-Effect(e1,e2)")

@@ -26,27 +26,8 @@ _CITATION = r"""@misc{modarressi2024covered,
 }"""
 
 
-class Covered(CoveredSettings):
-    """COVERED (Modarressi et al., 2024): swap a document's entities for plausible others, and keep its relations.
-
-    ```python
-    covered = relcf.Covered(variants=2, guards={"chronology": False})
-    covered.generate(train=rows, test=test_rows).save("my_cf")  # A whole dataset.
-    covered.fit(rows).swap(document)  # One counterfactual row, or None.
-    relcf.Covered(names="invented").swap(document)  # Invented names need no other rows.
-    ```
-
-    It takes `seed`, `language`, `filters` and `cache_dir` like any `Method`, and every key of a recipe's `[covered]`.
-
-    Attributes:
-        preset: "default", "paper" for the algorithm as printed, or "published" for the authors' own script.
-        names: Where new names come from: "corpus", "invented", a `NameSource`, or a table with the columns
-            `name` and `type`, as a file or as rows. The default, "auto", borrows from the corpus, and invents a name
-            where none surely fits.
-        encoder: A sentence-transformers model's name or folder, or any object with `.encode(texts)`.
-        variants: How many counterfactuals `generate` makes of each training row.
-        guards: Switches for single guards, by name.
-    """
+class CoveredMethod(CoveredSettings):
+    """What `relcf.Covered` does in a build, and for one document."""
 
     name = "covered"
     title = "COVERED"

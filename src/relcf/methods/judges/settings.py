@@ -11,7 +11,7 @@ from relcf.backends.llm import chat_model
 from relcf.backends.llm.cache import ReplyCache
 from relcf.backends.llm.settings import ModelSettings, ServerSettings
 from relcf.errors import RelcfError, quoted
-from relcf.methods.base import Method
+from relcf.methods.base import BaseMethod
 from relcf.methods.counterfactuals import Splits
 from relcf.methods.judges import llm
 from relcf.methods.judges.entailment import by_entailment
@@ -20,7 +20,7 @@ from relcf.methods.judges.names_file import read_relation_names
 from relcf.records import Document, Record
 
 
-class JudgeSettings(Method, ModelSettings):
+class JudgeSettings(BaseMethod, ModelSettings):
     """For a method that lets its user choose the judge. `model` and the server's settings are the judge's."""
 
     judge: Literal["rules", "entailment", "llm"] = "rules"

@@ -17,7 +17,7 @@ from relcf.backends.llm.cache import ReplyCache
 from relcf.backends.pretrained import public_name
 from relcf.errors import RelcfError, get_logger
 from relcf.labels import ordered_labels
-from relcf.methods.base import Method
+from relcf.methods.base import BaseMethod
 from relcf.methods.counterfactuals import SOURCE_SPLITS, Generated, Origin, Reject, SentenceCounterfactual, Sink, Splits
 from relcf.methods.sentences.derive import DERIVED, as_toml, derive_schema
 from relcf.methods.sentences.edit import Editor, Failure, Proposal, Tasks, check, check_paraphrase
@@ -60,7 +60,7 @@ class EditJob:
     cache: ReplyCache
 
 
-class SentenceMethod(Method):
+class SentenceMethod(BaseMethod):
     """A method that keeps a sentence's entities and edits the words around them. A subclass writes `editor_for`."""
 
     unit = "sentences"

@@ -6,10 +6,10 @@ import pytest
 import torch
 import transformers
 
-from relcf import RelcfError
+from relcf import Pspc, RelcfError
 from relcf.methods.sentences.baselines.contrastive import SalienceClassifier, _best
 from relcf.methods.sentences.pspc.infilling import make_lessons
-from relcf.methods.sentences.pspc.method import Pspc, PspcEditor
+from relcf.methods.sentences.pspc.method import PspcEditor
 from relcf.methods.sentences.schema import read_schema
 from relcf.methods.sentences.slots import find_slot
 from relcf.methods.sentences.small_editor import Blank, Lesson, SmallEditor

@@ -7,8 +7,8 @@ from functools import partial
 import pytest
 
 import relcf
+from relcf import Pspc
 from relcf.errors import RelcfError
-from relcf.methods.sentences.pspc.method import Pspc
 from tests.backends.llm.scripted_server import last_message
 from tests.methods.sentences.pspc.test_hosted_build import (
     CONTENT,

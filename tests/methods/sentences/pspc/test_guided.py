@@ -1,11 +1,11 @@
 import pytest
 
+from relcf import Pspc
 from relcf.backends.entailment import Entailment
 from relcf.backends.llm.cache import ReplyCache
 from relcf.errors import RelcfError
 from relcf.methods.sentences.edit import CheckedEdit, Failure, Proposal
 from relcf.methods.sentences.gap import Form, find_gap
-from relcf.methods.sentences.pspc.method import Pspc
 from relcf.methods.sentences.pspc.verifier import EntailmentVerifier
 from relcf.methods.sentences.schema import Schema, read_schema
 from relcf.methods.sentences.slots import find_slot

@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import relcf
+from relcf import Pspc
 from relcf.cli import app
 from relcf.errors import RelcfError
-from relcf.methods.sentences.pspc.method import Pspc
 from relcf.records import Sentence
 from tests.backends.llm.scripted_server import Response, completion, error, last_message
 from tests.backends.llm.test_endpoint import at_a_terminal

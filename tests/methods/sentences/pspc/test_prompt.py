@@ -2,10 +2,11 @@ import json
 
 import pytest
 
+from relcf import Pspc
 from relcf.backends.llm.chat import Reply
 from relcf.errors import RelcfError
 from relcf.methods.sentences.edit import CheckedEdit, check
-from relcf.methods.sentences.pspc.method import CfCot, Pspc
+from relcf.methods.sentences.pspc.method import CfCot
 from relcf.methods.sentences.pspc.prompt import Prompts, worked_examples
 from relcf.methods.sentences.pspc.prompted import read_edit
 from relcf.methods.sentences.pspc.rounds import Brief

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 import relcf
-from relcf.methods.sentences.pspc.method import Pspc
+from relcf import Pspc
 from relcf.records import Sentence
 from tests.backends.llm.scripted_server import completion
 from tests.methods.sentences.pspc.test_hosted_build import CONTENT, rows, tagged

@@ -61,19 +61,8 @@ class Estimate:
         return f"{opening}.\nNot yet in the cache: about {self.usage}.\nCost: {cost}.\n{_SECOND_TRIES}"
 
 
-class Pspc(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
-    """PSPC (Miao et al., 2024): a language model rewrites the words that carry a sentence's relation.
-
-    ```python
-    def my_chat(messages):  # A list of {"role": ..., "content": ...}, as chat APIs take.
-        return client.chat.completions.create(model="my-model", messages=messages).choices[0].message.content
-
-    relcf.Pspc(model=my_chat).generate(train=sentences).dataset("mixed")
-    ```
-
-    `model` is a Hub id or folder, the name of a hosted or served model, or a function. A function is called to edit
-    each sentence and to verify the edit, and its replies are not cached. Every key of a recipe's `[pspc]` is a keyword.
-    """
+class PspcMethod(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
+    """What `relcf.Pspc` does in a build."""
 
     name = "pspc"
     title = "PSPC"
@@ -200,13 +189,13 @@ def _is_small(model: ChatModel) -> bool:
     return bool(model.pretrained and model.pretrained.parameters < _SMALL_MODEL)
 
 
-class CfCot(Pspc):
+class CfCot(PspcMethod):
     name = "cf-cot"
     title = "CF-CoT, the baseline of the PSPC paper"
     recalls_scenarios = False
 
 
-class PspcEditor(Pspc):
+class PspcEditor(PspcMethod):
     name = "pspc-editor"
     title = "PSPC with a small editor"
     term_note = "PSPC chose each new relation. A small model, fine-tuned on the training rows, wrote its term."

@@ -9,13 +9,13 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from relcf._support.files import stored_json
+from relcf._support.terminal import text_table
 from relcf.auditing.findings import findings
 from relcf.auditing.folder import AUDIT, FORMAT_VERSION
 from relcf.auditing.gates import Requirement
 from relcf.scoring.dependence import TRIPLE_VERDICTS, Dependence
 from relcf.scoring.intervals import Share
 from relcf.scoring.results import DataId
-from relcf.scoring.terminal import text_table
 from relcf.scoring.verdict import FORMAT_1_NOTE, NO_VERDICT, counted, is_too_little, percent
 
 TITLES = {

@@ -115,12 +115,15 @@ def build(
 
 
 def _summary(result: "BuildResult") -> str:
+    from relcf._support.terminal import text_table
+
     lines = [f"Built {result.folder}" + (" from the model-written sample" if result.sample else ""), ""]
-    lines.append(f"  {'counterfactuals':<16}{'kept':>7}{'yield':>8}  rejected")
+    rows = [("counterfactuals", "kept", "yield", "rejected")]
     for split, kept in result.kept.items():
         rejected = result.rejected[split]
         reasons = ", ".join(f"{count} {reason}" for reason, count in rejected.items())
-        lines.append(f"  {split:<16}{kept:>7}{kept / (kept + sum(rejected.values())):>8.1%}  {reasons}".rstrip())
+        rows.append((split, str(kept), f"{kept / (kept + sum(rejected.values())):.1%}", reasons))
+    lines.append(text_table(rows, words=(0, 3), indent=2))
     if "train_v2" in result.kept:
         lines += ["", "train_v2 and those after it are further counterfactuals of the same training rows."]
     if result.advice:

@@ -47,8 +47,9 @@ def _counts(result: "CheckResult") -> list[str]:
 
 
 def _table(counts: dict[str, int]) -> list[str]:
-    width = max(map(len, counts), default=0)
-    return [*(f"  {name:<{width}}{count:>11,}" for name, count in counts.items()), ""]
+    from relcf._support.terminal import text_table
+
+    return [*text_table([(name, f"{count:,}") for name, count in counts.items()], indent=2).splitlines(), ""]
 
 
 def _problems(result: "CheckResult") -> list[str]:

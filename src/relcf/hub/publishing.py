@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal, cast
 
 from relcf._support.hub_token import LOG_IN, has_token
+from relcf._support.terminal import text_table
 from relcf.dataset.card import Edition
 from relcf.dataset.manifest import CARD, MANIFEST
 from relcf.errors import RelcfError, get_logger
@@ -58,12 +59,15 @@ class Publication:
     def __str__(self) -> str:
         lines = [self._headline]
         if self.files:
-            lines += ["", "Files:", *(f"  {change:<7}  {name}" for name, change in self.files.items())]
+            files = [(change, name) for name, change in self.files.items()]
+            lines += ["", "Files:", text_table(files, words=(0, 1), indent=2)]
         if self.differences and (self.previous or self.dry_run):
-            width = max(map(len, self.differences))
-            lines += ["", f"Against {self.previous}:" if self.previous else "The first version:"]
-            for name, (old, new) in self.differences.items():
-                lines.append(f"  {name:<{width}}  {f'{_show(old)} -> ' if self.previous else ''}{_show(new)}")
+            rows = [
+                (name, f"{_show(old)} -> {_show(new)}" if self.previous else _show(new))
+                for name, (old, new) in self.differences.items()
+            ]
+            heading = f"Against {self.previous}:" if self.previous else "The first version:"
+            lines += ["", heading, text_table(rows, words=(0, 1), indent=2)]
         if not self.dry_run:
             lines += ["", f"{self.url}/tree/{self.tag}", f"Load it with: {self.usage}"]
         return "\n".join(lines)

@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, computed_field
 
+from relcf._support.terminal import text_table
 from relcf.dataset.loading import Split
 from relcf.scoring.intervals import Share
-from relcf.scoring.terminal import text_table
 from relcf.scoring.verdict import FORMAT_1_NOTE, SAMPLE_NOTE, consistency_verdict, counted, percent
 
 FORMAT_VERSION = 2  # Format 1 has the same keys, and intervals by another method.

@@ -90,6 +90,7 @@ def test_faker_s_and_python_s_random_states_are_neither_read_nor_changed():
     ("text", "proposals", "expected"),
     [
         ("[Brindle Foods:0:ORG] ([BF:0:ORG]), or Brindle", ["Kano Mills"], "Kano Mills (KM), or Kano"),
+        ("[杭州市:0:LOC]很大。", ["上海市"], "上海市很大。"),
         ("[Cook County:0:LOC]", ["Enugu"], "Enugu County"),
         ("[Lake Erie:0:LOC]", ["Kano University", "Oguta"], "Lake Oguta"),
         ("[Oslo:0:LOC] and Enugu", ["Enugu", "Peru", "Owerri"], "Owerri and Enugu"),

@@ -132,6 +132,7 @@ class Analysis:
             if entity.kind != "date" or "chronology" not in self.guards:
                 terms.add_term(table, entity)
         if "leftovers" in self.guards:
+            aliases.add_nicknames(table, entities)
             addresses.add_addresses(table, entities)
             for word in table.bases.derived_among(self.text.vocabulary):
                 table.add_derived(word)

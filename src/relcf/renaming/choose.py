@@ -9,6 +9,7 @@ from relcf.errors import RelcfError, quoted
 from relcf.renaming import fit
 from relcf.renaming.analyse import Analysis
 from relcf.renaming.cores.people import parse
+from relcf.renaming.cores.things import without_head_characters
 from relcf.renaming.english import gazetteer, kinds, lexicon
 from relcf.renaming.entities import Entity
 from relcf.renaming.forms import Core, NewName, render
@@ -55,6 +56,11 @@ class Choice:
                 waiting += core.bearers
             if entity in self.renamed:
                 waiting += self.analysis.relatives(entity)
+
+    def retry(self, entity: Entity) -> None:
+        """Try again to rename an entity. A veto may have rested on names that have changed since."""
+        self._tried.discard(entity)
+        self.rename(entity)
 
     def _choose(self, entity: Entity, cores: Sequence[Core]) -> list[Core]:
         """Name all of the entity's own cores or none, and those of the others that it can. Returns the named ones."""
@@ -208,6 +214,8 @@ def _parts(name: str) -> dict[str, str]:
 def _new_name(core: Core, proposal: Proposal) -> NewName:
     """A bare name goes into the old one's frame. One with a frame of its own, such as "Kano Mills", replaces it."""
     name = proposal.name
+    if core.role == "name" and is_caseless(name) and core.old not in core.entity.names:
+        return NewName(without_head_characters(name), proposal)  # The old name's "市" stays.
     if core.role != "name" or " " not in name or gazetteer.entry(name) or is_caseless(name):
         return NewName(name, proposal)
     words = [word.strip(",") for word in name.split()]

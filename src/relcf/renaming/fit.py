@@ -14,6 +14,7 @@ from relcf.renaming.names import is_symbol, words_of
 
 _CODE = re.compile(r"\d{3}|\d.*[>+]")
 _REAL_INFLECTIONS = ("name", "adjective", "citizen", "citizens", "address")
+_STEM = 5
 _ISLANDS = lexicon.word_set("archipelago island islands")
 
 
@@ -27,8 +28,17 @@ def objections(analysis: Analysis, core: Core, new: NewName, gender: str | None)
         yield "kind"
     if core.role == "term" and not _has_the_form(core, new.name, english=analysis.text.english):
         yield "form"
-    if not analysis.text.english:
-        return
+    if analysis.text.english:
+        yield from _in_english(analysis, core, new)
+
+
+def _in_english(analysis: Analysis, core: Core, new: NewName) -> Iterator[GuardName]:
+    if new.name.lower() in lexicon.PRONOUNS and not is_symbol(new.name):
+        yield "form"
+    if core.role == "term" and _are_synonyms(core.old, new.name):
+        yield "aliases"
+    if core.role == "title" and len({core.kind, new.proposal.kind} & (kinds.TITLES - {"title"})) > 1:
+        yield "kind"
     is_real = gazetteer.entry(new.name) or (core.role != "given name" and _is_familiar(new.name))
     if harm.is_offensive(new.name) or (analysis.mentions_crime and is_real and core.role != "term"):
         yield "harm"
@@ -38,6 +48,12 @@ def objections(analysis: Analysis, core: Core, new: NewName, gender: str | None)
         yield "kind"
     if core.role == "title" and not _can_be_the_title(analysis, core, new.name):
         yield "form"
+
+
+def _are_synonyms(old: str, new: str) -> bool:
+    """Whether two terms differ only in endings and last word: "metabolic dysfunction", "metabolism disorder"."""
+    ours, theirs = ([word[:_STEM] for word in words_of(name)] for name in (old, new))
+    return old.islower() and new.islower() and (ours[:-1] or ours) == (theirs[:-1] or theirs)
 
 
 def _is_familiar(name: str) -> bool:

@@ -23,6 +23,7 @@ _BEFORE_AN_ACRONYM = re.compile(
 )
 _EXCHANGE = re.compile(r"\. [A-Z]{1,2} \)")  # As in "(NVDA.O)".
 _NUMBERED = re.compile(r"[A-Z]{3,6}\d")  # "BBC1"
+_NICKNAME = re.compile(r"\b(?:nicknamed?|dubbed|known (?:\w+ ){0,3}as) (the )?[\"“] ?([Tt]he )?([A-Z][^\"”,.\n]{1,40})")
 _PHONETIC = re.compile("[ˈˌːəɪʊɛɔɑʃʒŋɡɐɨʁ]")
 _LONGEST_BRACKET = 40
 
@@ -115,6 +116,22 @@ def clippings(text: Text, entities: Sequence[Entity]) -> Iterator[Gloss]:
 def add_clipping(table: CoreTable, name: range, clipping: range) -> None:
     if cores := table.cores(name):
         table.add(table.text.spelling(clipping), (Slot(cores[0], "clipped"),))
+
+
+def add_nicknames(table: CoreTable, entities: Sequence[Entity]) -> None:
+    """A nickname that is no mention follows the person whom its sentence names last, or else the text's first."""
+    text = table.text
+    mentions = sorted((m.start, m.stop, e.index) for e in entities if e.category for m in e.mentions)
+    for found in _NICKNAME.finditer(text.string) if text.english and mentions else ():
+        span = text.span(found.start(3), found.start(3) + len(found[3].rstrip()))
+        before = [one for one in mentions if text.sentence(span.start).start <= one[0] < span.start]
+        start, stop, owner = before[-1] if before else mentions[0]
+        is_marked = any(table.occurrences.hosts(range(at, at + 1)) for at in span)
+        if entities[owner].category == "person" and not is_marked and (cores := table.cores(range(start, stop))):
+            is_an_epithet = (found[1] or found[2]) and len(span) > 1  # Its noun stays: the "Iron Prefect".
+            noun = f" {text.tokens[span.stop - 1]}"
+            form: Form = (Slot(cores[-1]), noun) if is_an_epithet else (Slot(cores[0], "nickname"),)
+            table.add(text.spelling(span), form)
 
 
 class Acronyms:

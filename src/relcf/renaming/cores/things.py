@@ -81,7 +81,7 @@ def add_name(table: CoreTable, entity: Entity, span: range, *, must_change: bool
     if entity.category == "organisation" and _LETTERS_AND_SIGNS.fullmatch(name):
         table.add(name, (Slot(Core(name, "name", entity, entity.kind)),))
     elif is_caseless(name):
-        core = _HEAD_CHARACTERS.sub("", name)
+        core = without_head_characters(name)
         if not table.cores(span):
             table.add(core, (Slot(Core(core, "name", entity, entity.kind)),))
     elif _is_a_title(table, entity, span) and not table.cores(span):
@@ -91,6 +91,10 @@ def add_name(table: CoreTable, entity: Entity, span: range, *, must_change: bool
         add_proper_words(table, entity, span)
         if not table.cores(span):
             _add_ordinary_name(table, entity, span, must_change)
+
+
+def without_head_characters(name: str) -> str:
+    return _HEAD_CHARACTERS.sub("", name)
 
 
 def add_proper_words(table: CoreTable, entity: Entity, span: range) -> None:

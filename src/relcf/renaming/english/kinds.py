@@ -63,7 +63,7 @@ EVENTS = frozenset({"battle", "election", "war"})
 _LEADING_NOUNS = word_set("lake mount river hms uss fc county")
 _QUOTES = (('"', '"'), ("“", "”"))
 _OF_A_LANGUAGE = re.compile(
-    r"(: |- (language|speak)|for |(dialect|dub|language|name|speaker|subtitle|term|title|transl|word))"
+    r"(: |- (language|speak)|for |(is|was) spoken |(dialect|dub|language|name|speaker|subtitle|term|title|transl|word))"
 )
 _BEFORE_A_KIND = word_set(', ( " ” ? ! are dialect is language was were')
 _LONGEST_APPOSITION = 40

@@ -9,6 +9,7 @@ from relcf.methods.covered import generate as covered
 from relcf.methods.covered import guarded
 from relcf.methods.covered.coverage import new_title
 from relcf.methods.covered.settings import CoveredSettings
+from relcf.renaming.english import lexicon
 from relcf.renaming.english.grammar import indefinite_article
 from relcf.renaming.guards import GUARDS
 from relcf.renaming.rewrite import Spliced, rewrite
@@ -169,11 +170,6 @@ REFUSED = {
         [seed("[Ann:0:PER] left [York:1:LOC] ."), lives_in("[York Beach:1:LOC]")],
         "Ann left York Beach .",
     ),
-    "a country whose own language is a fact of the text": (
-        "demonyms",
-        [seed("[French:0:MISC] is spoken in [France:1:LOC] ."), lives_in("[Peru:1:LOC]")],
-        "French is spoken in Peru .",
-    ),
 }
 # What is wrong with these donors shows only in their own documents, so only the corpus can know it.
 NOT_LENT = {
@@ -259,7 +255,7 @@ SWITCHES = {
     "demonyms": (
         "[Ann:0:PER] , a Danish poet , left [Denmark:1:LOC] .",
         "Peru",
-        "Ann , a Danish poet , left Peru .",
+        None,  # "Danish" stays, which the leftovers guard rejects.
         "Ann , a Peruvian poet , left Peru .",
     ),
     "leftovers": (
@@ -326,14 +322,9 @@ REWRITTEN = {
         "[Mary Ray:1:PER]",
         "Acme hired Mary Ray . | Mary is the sister of Tom Ray .",
     ),
-    "a gender that only the text around tells": (
-        "[Acme:0:ORG] prints women writers such as [Renée Ferrer:1:PER] .",
-        "[John Ray:1:PER]",
-        "Acme prints women writers such as Renée Ray .",
-    ),
     "the words that tell the kind": (
         "[Ann:0:PER] plays at [Idrottsparken Stadium:1:LOC] .",
-        "[Kotayk Arena:1:LOC]",
+        "[Kotayk:1:LOC]",
         "Ann plays at Kotayk Stadium .",
     ),
     "an acronym": (
@@ -421,6 +412,22 @@ def test_the_guards_rewrite_what_goes_with_a_name(generate, text, donor, expecte
     assert all(made.document.holds(mention) for entity in made.document.entities for mention in entity)
 
 
+@pytest.mark.parametrize(
+    ("case", "donor"),
+    [("the words that tell the kind", "[Kotayk Arena:1:LOC]"), ("an acronym", "[Kotayk Society:1:ORG]")],
+)
+def test_only_the_core_of_a_name_is_borrowed_into_a_frame(generate, case, donor):
+    text, _, expected = REWRITTEN[case]
+    assert first_text(generate([seed(text), lives_in(donor)])) == expected
+
+
+@on_every_source
+def test_no_real_country_is_given_a_language_named_after_it(generate):
+    documents = [seed("[French:0:MISC] is spoken in [France:1:LOC] ."), lives_in("[Peru:1:LOC]")]
+    assert first_text(generate(documents, guards=[])).endswith("is spoken in Peru .")
+    assert first_text(generate(documents, guards=["demonyms"])) is None
+
+
 def test_a_refused_candidate_gives_way_to_one_further_down(generate):
     bad = [lives_in(f"[{count}:1:NUM]", title=count) for count in ("41", "42", "43", "44")]
     documents = [seed("[Ann:0:PER] won [40 million:1:NUM] ."), *bad, lives_in("[7 million:1:NUM]")]
@@ -461,6 +468,12 @@ def test_a_woman_stays_a_woman(generate):
     documents = [original, lives_in("[John Ray:1:PER]")]
     assert first_text(generate(documents, without("harm"))) is None
     assert first_text(generate(documents, without("harm", "kind"))) == "Acme hired John Ray ."
+
+
+def test_a_person_whose_gender_is_unknown_borrows_only_a_surname(generate):
+    documents = [seed("[Acme:0:ORG] prints women writers such as [Qorvi Ferrer:1:PER] ."), lives_in("[John Ray:1:PER]")]
+    *_, given, surname, _ = first_text(generate(documents, without("harm"))).split()
+    assert given in lexicon.WORDS["unisex"].split() and surname == "Ray"
 
 
 def test_text_about_a_crime_gets_a_name_that_is_nobodys(generate):

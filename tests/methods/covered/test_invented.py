@@ -45,6 +45,10 @@ CASES = {
         "[John Henry Dearle:0:PER] , or [J. H. Dearle:0:PER] , left [Leeds:1:LOC] .",
         rf"(?P<a>[A-Z])[a-z]+ (?P<b>[A-Z])[a-z]+ (?P<s>{W}) , or (?P=a)\. (?P=b)\. (?P=s) , left {W} \.",
     ),
+    "a nickname that nobody marked": (
+        '[Ann Lee:0:PER] left [Leeds:1:LOC] . | She was known as the " Iron Prefect " .',
+        rf'{W} (?P<s>{W}) left {W} \. She was known as the " (?P=s) Prefect " \.',
+    ),
     "a title and a suffix": (
         "[Sir Paul Desmarais Jr.:0:PER] met [Henry VIII:1:PER] .",
         rf"Sir {W} {W} Jr\. met {W} VIII \.",
@@ -128,6 +132,11 @@ def test_names_keep_their_form_and_their_aliases_follow(text, pattern, seed):
         "Ines Varga Dearle Desmarais Henry Erie Oberlin Cook Calgary Norlight French Ohio United Milan Jones Leeds Neil"
     )
     assert set(old.split()).isdisjoint(made.split())
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_initials_do_not_hide_the_gender(seed):
+    assert name_lists.gender_of(invent(CASES["initials"][0], seed=seed).split()[0]) == "man"
 
 
 def test_a_nickname_is_short_for_the_new_given_name():

@@ -23,15 +23,17 @@ from relcf.renaming.text import Text
 # How far down the ranking an entity looks.
 _DEPTH = 60
 _LONGEST_TITLE = 5
+_UNISEX = lexicon.WORDS["unisex"].split()
 _SURE_PLACES = ("country", "region", "settlement")
 
 
 @dataclass(frozen=True)
 class Borrowed(Proposal):
-    """A name from the document of this split and title."""
+    """A name from the document of this split and title. Its `core`, if it has one, can go into another's frame."""
 
     split: str = ""
     title: str = ""
+    core: str = ""
 
 
 @dataclass
@@ -92,10 +94,11 @@ def _english_name(text: Text, entity: Entity) -> Loan:
         return loan if is_plain and names_nothing else loan._replace(offers=None)
     telling = [word for word in words_of(name) if not lexicon.is_generic(word)]
     # A firm or a school is often named after a town, which would not pass for another firm.
-    if len(telling) == 1 and _is_obscure(telling[0]) and (entity.category == "place" or name == telling[0]):
+    core = tuple(telling) if len(telling) == 1 and _is_obscure(telling[0]) else ()
+    if core and (entity.category == "place" or name == telling[0]):
         return _like_for_like("core", kind, telling[0], kind)
     loan = _like_for_like("core", kind, name.removeprefix("the "), kind)._replace(offers=None)
-    return loan._replace(names=()) if gazetteer.occurs_in(name) else loan
+    return loan._replace(names=() if gazetteer.occurs_in(name) else (*loan.names, *core))
 
 
 def _like_for_like(sort: str, sure_kind: str | None, name: str, kind: str | None) -> Loan:
@@ -160,7 +163,8 @@ class BorrowedNames:
             return
         varies = "variety" in self._analysis.guards
         for is_used in (False, True):
-            ranked = (one for one in self._ranked(node) if (varies and key(one.name) in self.used) == is_used)
+            fitted = (self._fitted(one, node, request, rng) for one in self._ranked(node))
+            ranked = (one for one in fitted if (varies and key(one.name) in self.used) == is_used)
             allowed = (one for one in ranked if not varies or self.quota.used[key(one.name)] < self.quota.limit)
             while best := list(islice(allowed, self._best)):
                 yield from rng.sample(best, len(best))
@@ -170,6 +174,15 @@ class BorrowedNames:
         names = {(key(proposal.name), isinstance(proposal, Borrowed)) for proposal in chosen}
         self.used.update(name for name, _ in names)
         self.quota.used.update(name for name, is_borrowed in names if is_borrowed)
+
+    def _fitted(self, one: Borrowed, node: Node, request: NameRequest, rng: random.Random) -> Borrowed:
+        """A name that has a frame, such as "Mining Union", takes only a core. An unknown gender stays unknown."""
+        analysis = self._analysis
+        if one.core and request.old not in analysis.entities[node.entity].names:
+            return replace(one, name=one.core)
+        if request.category == "person" and not request.gender and request.english and "kind" in analysis.guards:
+            return replace(one, name=f"{rng.choice(_UNISEX)} {one.name.split()[-1]}", gender=None)
+        return one
 
     def _would_accuse(self, entity: Entity) -> bool:
         """Whether a borrowed name, which is a real thing's, would stand beside a crime. A person's is put together."""
@@ -205,7 +218,9 @@ def _borrowed(candidate: Candidate) -> Borrowed:
     assert donor.loan
     gender = donor.loan.kind if donor.loan.kind in ("man", "woman") else None
     kind = None if gender else donor.loan.kind
-    return Borrowed(donor.loan.names[0], kind, gender, candidate.reason, donor.split, donor.title)
+    return Borrowed(
+        donor.loan.names[0], kind, gender, candidate.reason, donor.split, donor.title, *donor.loan.names[1:]
+    )
 
 
 def _distinct(names: Iterable[Borrowed]) -> Iterator[Borrowed]:

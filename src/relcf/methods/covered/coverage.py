@@ -47,7 +47,7 @@ class Coverage:
 
     @cached_property
     def subject(self) -> int | None:
-        """The entity whose name is most like the title or, if none shares a word with it, the one in the most triples."""
+        """The entity whose name is most like the title. If none shares a word with it, the one in most triples."""
         title = _QUALIFIER.sub("", self._document.title)
         titles = [set(key(text).split()) for text in (title, title.partition(", ")[0])]
         in_a_title = set[str]().union(*titles)

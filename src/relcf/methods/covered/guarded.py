@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 
 from relcf.methods.counterfactuals import DocumentCounterfactual, Origin, Reject, Replacement
@@ -61,10 +61,15 @@ class GuardedSampler:
         self._sources = [self._borrowed] * names.borrows + names.own
         self._earlier: set[str] = set()
         renamable = [entity for entity, cores in self._analysis.cores.items() if cores]
-        self._last_resort = [
+        self._doubtful = [
             e for e in renamable if e.kind != "date" and (not e.category or self._analysis.is_doubtful(e))
         ]
-        self._sure = [entity for entity in renamable if entity not in self._last_resort]
+        self._safe = [entity for entity in renamable if entity not in self._doubtful]
+        subject = self._coverage.subject if "subject" in guards else None
+        self._subject = None if subject is None else self._analysis.entities[subject]
+        # In a text about crime, every person is renamed, however much has changed.
+        people = [e for e in self._safe if e.category == "person" and self._analysis.mentions_crime]
+        self._first = [self._subject, *people] if self._subject else people
 
     def sample(self, origin: Origin, rng: random.Random) -> DocumentCounterfactual | Reject:
         """One counterfactual. With the variety guard it differs from those that this sampler gave before."""
@@ -81,39 +86,40 @@ class GuardedSampler:
 
     def _rename_enough(self, choice: Choice, rng: random.Random) -> None:
         """The subject, then the entities in the most triples. Doubtful names change only to save the document."""
-        coverage, settings, analysis = self._coverage, self._settings, self._analysis
-        has_a_subject = "subject" in self._guards and coverage.subject is not None
-
-        def replaced() -> list[int]:
-            return [entity.index for entity in choice.renamed]
-
-        def in_order(entities: Sequence[Entity]) -> list[Entity]:
-            shuffled = rng.sample(entities, len(entities))
-            return sorted(shuffled, key=lambda e: (e.kind == "date", -coverage.ends[e.index] * has_a_subject))
-
-        if has_a_subject and coverage.subject is not None:
-            choice.rename(analysis.entities[coverage.subject])
-        for person in (entity for entity in self._sure if entity.category == "person" and analysis.mentions_crime):
-            choice.rename(person)
+        for entity in self._first:
+            choice.rename(entity)
         is_enough = False
-        for entity in (entity for entity in in_order(self._sure) if entity not in choice.renamed):
-            is_enough = is_enough or (
-                bool(coverage.triples)
-                and coverage.affected(replaced()) > settings.min_affected
-                and coverage.share_of_ends(replaced()) >= settings.min_ends * has_a_subject
-            )
-            is_needed = not is_enough and (coverage.ends[entity.index] or not coverage.triples)
-            if is_needed or rng.random() < settings.extra_share:
+        for entity in (entity for entity in self._in_order(self._safe, rng) if entity not in choice.renamed):
+            is_enough = is_enough or self._is_enough(choice)
+            if (not is_enough and self._counts(entity)) or rng.random() < self._settings.extra_share:
                 choice.rename(entity)
-        for entity in in_order(self._last_resort):
-            is_short = not choice.renamed or coverage.shortfall(
-                replaced(), settings.min_affected, needs_subject=has_a_subject
-            )
-            if is_short and (coverage.ends[entity.index] or not coverage.triples):
+        if self._subject and choice.refusals["known_facts"]:  # Those facts were about its neighbours' old names.
+            choice.retry(self._subject)
+        for entity in filter(self._counts, self._in_order(self._doubtful, rng)):
+            if not choice.renamed or self._shortfall(_positions(choice)):
                 choice.rename(entity)
         for outer, inner in self._nested if "nested_names" in self._guards else ():
-            if analysis.entities[outer] in choice.renamed:
-                choice.rename(analysis.entities[inner])
+            if self._analysis.entities[outer] in choice.renamed:
+                choice.rename(self._analysis.entities[inner])
+
+    def _in_order(self, entities: Sequence[Entity], rng: random.Random) -> list[Entity]:
+        ends = self._coverage.ends if self._subject else Counter[int]()
+        return sorted(rng.sample(entities, len(entities)), key=lambda e: (e.kind == "date", -ends[e.index]))
+
+    def _counts(self, entity: Entity) -> bool:
+        """Whether renaming it brings the document nearer to enough."""
+        return bool(self._coverage.ends[entity.index] or not self._coverage.triples)
+
+    def _is_enough(self, choice: Choice) -> bool:
+        replaced = _positions(choice)
+        return (
+            bool(self._coverage.triples)
+            and self._coverage.affected(replaced) > self._settings.min_affected
+            and (not self._subject or self._coverage.share_of_ends(replaced) >= self._settings.min_ends)
+        )
+
+    def _shortfall(self, replaced: Collection[int]) -> str | None:
+        return self._coverage.shortfall(replaced, self._settings.min_affected, needs_subject=bool(self._subject))
 
     def _vetoes(self, names: Mapping[Entity, tuple[str, ...]], choice: Choice) -> Iterator[GuardName]:
         """The guards that need the corpus. They pass over an entity's other names, which may be yet to change."""
@@ -136,9 +142,7 @@ class GuardedSampler:
         )
         if not pair.changed:
             return "no-candidates", "no entity has a fitting replacement"
-        if shortfall := self._coverage.shortfall(
-            pair.changed, self._settings.min_affected, needs_subject="subject" in self._guards
-        ):
+        if shortfall := self._shortfall(pair.changed):
             return "too-few-affected", shortfall
         if "variety" in self._guards and spliced.text in self._earlier:
             self.refusals["variety"] += 1
@@ -183,3 +187,7 @@ class GuardedSampler:
         is_own = core.entity is entity or core.role == "year"
         reason = proposal.reason if is_own else f'changes with "{next(iter(core.entity.names))}"'
         return (proposal.split, proposal.title, reason) if isinstance(proposal, Borrowed) else ("", "", reason)
+
+
+def _positions(choice: Choice) -> list[int]:
+    return [entity.index for entity in choice.renamed]

@@ -16,7 +16,7 @@ class Loan(NamedTuple):
     """What an entity can lend and borrow when the guards are on.
 
     Donors are sorted by what they surely pass for, such as "place country" or "person woman". An entity `offers` one
-    of these, if any, and `wants` those that surely fit it. `names` are what it lends: a core, or whole names.
+    of these, if any, and `wants` those that surely fit it. `names` are what it lends: a name, and perhaps its core.
     """
 
     offers: str | None

@@ -42,7 +42,7 @@ class Preparer:
         self._english = english
 
     def prepare(self, documents: Sequence[Document], split: str) -> Sequence[Prepared]:
-        """Only the loans take long, so workers find those, once. Of documents on disk, the rest is made when asked for."""
+        """Only the loans take long, so workers find those, once. For documents on disk, the rest is made on demand."""
         with parallel.spread(self._loans, documents, always=not self._settings.follows_the_paper) as found:
             loans = Spool(_flattened, _unflattened).of(found)
         return by_position(lambda at: self._prepared(documents[at], split, loans[at]), documents)

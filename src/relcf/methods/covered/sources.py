@@ -248,7 +248,9 @@ class Custom(Names):
         return []
 
     def remedy(self) -> str:
-        return f"{self._name} proposed too few names that fit. Propose more, or keep what did change with --min-affected 0."
+        return (
+            f"{self._name} proposed too few names that fit. Propose more, or keep what changed with --min-affected 0."
+        )
 
 
 def names_for(settings: CoveredSettings, documents: Sequence[Document], *, english: bool) -> Names:

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 from relcf.dataset.release import Release
+from relcf.renaming.english.gazetteer import look_up
 
 
 def squeezed(words):
@@ -32,7 +33,8 @@ def assert_sound(folder):
         }
         assert {(t["h"], t["t"], t["r"]) for t in row["labels"]} == {t for t in carried if -1 not in t}
         replaced = {change["entity"] for change in row["replacements"]}
-        assert sum(t["h"] in replaced or t["t"] in replaced for t in row["labels"]) > 0.7 * len(row["labels"])
+        affected = sum(t["h"] in replaced or t["t"] in replaced for t in row["labels"])
+        assert affected > 0.7 * len(row["labels"]) if row["labels"] else replaced
         for change in row["replacements"]:
             assert names(row["vertexSet"][change["entity"]]) == set(change["replacement"])
             assert change["original"] and not set(change["original"]) & set(change["replacement"])
@@ -55,7 +57,8 @@ def assert_clean(folder):
     for split, seed, row in rows:
         old, new = ([names(entity) for entity in side["vertexSet"]] for side in (seed, row))
         assert row["labels"] == seed["labels"]
-        namesakes = [{name.casefold().replace(" ", "") for name in entity} for entity in old]
+        # "A United States senator" and "an American" may both become "Russian".
+        namesakes = [{look_up(name) or name.casefold().replace(" ", "") for name in entity} for entity in old]
         assert all(namesakes[a] & namesakes[b] for a, b in combinations(range(len(new)), 2) if new[a] & new[b])
         text = " ".join(f" {' '.join(words)} |" for words in row["sents"])
         assert not [name for change in row["replacements"] for name in change["original"] if f" {name} " in text]

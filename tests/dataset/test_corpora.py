@@ -1,6 +1,7 @@
 """Corpora other than the sample."""
 
 import json
+import re
 from itertools import product
 
 import pytest
@@ -14,16 +15,19 @@ from tests.methods.covered.markup import document
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
-def test_a_language_without_spaces_keeps_its_names_unspaced(write_json, tmp_path):
+@pytest.mark.parametrize("names", ["auto", "corpus"])
+def test_a_language_without_spaces_keeps_its_names_unspaced(names, write_json, tmp_path):
     people = ["王 小明", "李 华", "张 伟", "陈 静", "刘 洋", "赵 敏"]
     cities = ["北京 市", "上海 市", "广州 市", "成都 市", "武汉 市", "西安 市"]
     text = "[{0}:0:人 物] 出生 于 [{1}:1:地 点] 。 | 他 一直 住 在 {1} 。"
     rows = [to_row(document(p, text.format(p, c), (0, "出生 地", 1))) for p, c in zip(people, cities, strict=True)]
-    relcf.build(tmp_path / "cf", train=write_json("zh.json", rows), encoder=MULTILINGUAL, variants=2)
+    relcf.build(tmp_path / "cf", train=write_json("zh.json", rows), names=names, encoder=MULTILINGUAL, variants=2)
     assert_sound(tmp_path / "cf")
     for _, _, row in pairs(tmp_path / "cf"):
         (person,), (city,) = row["vertexSet"]
-        assert (person["name"], city["name"]) in product(*([n.replace(" ", "") for n in ns] for ns in (people, cities)))
+        assert re.fullmatch("[一-鿿]{2,4}", person["name"]) and re.fullmatch("[一-鿿]+市", city["name"])
+        assert person["name"] not in [name.replace(" ", "") for name in people]
+        assert (city["name"] in [name.replace(" ", "") for name in cities]) == (names == "corpus")
         assert city["name"] in "".join(row["sents"][1])
         assert row["labels"][0]["r"] == "出生 地"
 
@@ -51,7 +55,8 @@ def test_typed_sentences_keep_their_label_and_spacing(write_json, tmp_path):
     options = {"method": "covered", "names": "corpus", "variants": 1, "language": "en"}
     result = relcf.build(tmp_path / "cf", train=write_json("s.json", rows), **options)
     release = Release.open(tmp_path / "cf")
-    possible = {f"In <e2>{c}</e2>, where <e1>{p}</e1> was born, it rains." for p, c in product(people, cities)}
+    mixed = [f"{a.split()[0]} {b.split()[1]}" for a, b in product(people[:-1], repeat=2)]
+    possible = {f"In <e2>{c}</e2>, where <e1>{p}</e1> was born, it rains." for p, c in product([*mixed, "she"], cities)}
     seeds = {row["id"]: row for row in release.rows("factual", "train")}
     for made in release.rows("cf-only", "train"):
         seed = seeds[made["original_id"]]

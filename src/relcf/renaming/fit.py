@@ -37,8 +37,6 @@ def _in_english(analysis: Analysis, core: Core, new: NewName) -> Iterator[GuardN
         yield "form"
     if core.role == "term" and _are_synonyms(core.old, new.name):
         yield "aliases"
-    if core.role == "title" and len({core.kind, new.proposal.kind} & (kinds.TITLES - {"title"})) > 1:
-        yield "kind"
     is_real = gazetteer.entry(new.name) or (core.role != "given name" and _is_familiar(new.name))
     if harm.is_offensive(new.name) or (analysis.mentions_crime and is_real and core.role != "term"):
         yield "harm"

@@ -44,7 +44,7 @@ class Lending(NamedTuple):
         self, document: Prepared, refusals: Counter[GuardName], quotas: Sequence[Quota]
     ) -> PaperSampler | PublishedSampler | GuardedSampler:
         if not self.settings.follows_the_paper:
-            return GuardedSampler(*document, *self, refusals, quotas)
+            return GuardedSampler(*document, self.pool, self.facts, self.names, self.settings, refusals, quotas)
         sampler = PublishedSampler if self.settings.preset == "published" else PaperSampler
         return sampler(*document, self.pool, self.settings)
 

@@ -16,7 +16,7 @@ from relcf.renaming.cores.people import parse
 from relcf.renaming.english import gazetteer, grammar, harm, kinds, lexicon
 from relcf.renaming.entities import Entity
 from relcf.renaming.guards import Guards
-from relcf.renaming.names import is_acronym, is_symbol, key, look_alike, words_of
+from relcf.renaming.names import is_acronym, is_caseless, is_symbol, key, look_alike, words_of
 from relcf.renaming.sources import NameRequest, Proposal
 from relcf.renaming.text import Text
 
@@ -232,19 +232,23 @@ def _distinct(names: Iterable[Borrowed]) -> Iterator[Borrowed]:
 
 
 def _put_together(people: Iterable[Borrowed]) -> Iterator[Borrowed]:
-    """Each donor's surname with the given name of the one before, so that no real person's name is borrowed."""
-    earlier: dict[str | None, Borrowed] = {}
-    is_first: set[str | None] = set()
-    for person in (person for person in people if " " in person.name):
-        if other := earlier.get(person.gender):
-            pairs = [(person, other)] * (person.gender in is_first) + [(other, person)]
-            is_first.discard(person.gender)
-            for given, family in pairs:
-                if (
-                    given.name.split()[0] != family.name.split()[0]
-                    and given.name.split()[-1] != family.name.split()[-1]
-                ):
-                    yield replace(family, name=f"{given.name.split()[0]} {family.name.split()[-1]}")
-        else:
-            is_first.add(person.gender)
-        earlier[person.gender] = person
+    """Each donor's name joined to that of the one before, so that no real person's name is borrowed."""
+    earlier: dict[str | None, list[Borrowed]] = {}
+    for person in (person for person in people if all(_halves(person.name))):
+        alike = earlier.setdefault(person.gender, [])
+        # The first donor waits for the second, and then lends its last name too.
+        pairs = [(person, other) for other in alike if len(alike) == 1] + [(other, person) for other in alike[-1:]]
+        for first, last in pairs:
+            ours, theirs = _halves(first.name), _halves(last.name)
+            if ours[0] != theirs[0] and ours[1] != theirs[1]:
+                yield replace(last, name=ours[0] + theirs[1])
+        alike.append(person)
+
+
+def _halves(name: str) -> tuple[str, str]:
+    """A person's first and last names, which join to a whole one. One word has two only in a script without case."""
+    first, *others = name.split()
+    if others:
+        return f"{first} ", others[-1]
+    cut = len(name) // 2 if is_caseless(name) else 0
+    return name[:cut], name[cut:]

@@ -13,4 +13,4 @@ def test_clearing_the_cache_leaves_the_users_own_files(tmp_path, call):
 def test_the_replies_of_audits_are_listed(tmp_path, call):
     (tmp_path / "audit-0123").mkdir()
     (tmp_path / "audit-0123" / "replies.sqlite").write_bytes(bytes(200_000))
-    assert "0.2 MB  audit-0123/replies.sqlite" in call(app, "cache", "--cache-dir", tmp_path)[1]
+    assert "0.2 MB   audit-0123/replies.sqlite" in call(app, "cache", "--cache-dir", tmp_path)[1]

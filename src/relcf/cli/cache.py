@@ -30,18 +30,18 @@ def cache(
         if clear:
             file.path.unlink(missing_ok=True)
         about = " ".join(filter(None, (file.model, (file.revision or "")[-8:], file.precision, file.device)))
-        rows.append((_megabytes(file.size), f"{file.texts:,} texts", about))
+        rows.append((_megabytes(file.size), f"{file.texts:,} texts, {about}"))
     if blocks := [] if encoder else list((folder / BLOCKS).glob(f"*v[0-9]-{'[0-9a-f]' * 24}-*")):
         size = _megabytes(sum(block.stat().st_size for block in blocks))
-        rows.append((size, f"{len(blocks):,} finished blocks", "of stopped builds"))
+        rows.append((size, f"{len(blocks):,} finished blocks of stopped builds"))
         for block in blocks if clear else ():
             block.unlink(missing_ok=True)
     caches = [*folder.glob("replies*.sqlite"), *folder.glob("audit-*/replies*.sqlite")]
     for replies in () if clear or encoder else sorted(caches):
         name = replies.relative_to(folder)
-        rows.append((_megabytes(replies.stat().st_size), "", f"{name}: an LLM's replies, which --clear keeps"))
+        rows.append((_megabytes(replies.stat().st_size), f"{name}: an LLM's replies, which --clear keeps"))
     if rows:
-        typer.echo(text_table(rows, words=(2,), indent=2))
+        typer.echo(text_table(rows, words=(1,), indent=2))
 
 
 def _megabytes(size: int) -> str:

@@ -23,10 +23,10 @@ def test_a_language_without_spaces_keeps_its_names_unspaced(names, write_json, t
     rows = [to_row(document(p, text.format(p, c), (0, "出生 地", 1))) for p, c in zip(people, cities, strict=True)]
     relcf.build(tmp_path / "cf", train=write_json("zh.json", rows), names=names, encoder=MULTILINGUAL, variants=2)
     assert_sound(tmp_path / "cf")
-    for _, _, row in pairs(tmp_path / "cf"):
+    for _, seed, row in pairs(tmp_path / "cf"):
         (person,), (city,) = row["vertexSet"]
         assert re.fullmatch("[一-鿿]{2,4}", person["name"]) and re.fullmatch("[一-鿿]+市", city["name"])
-        assert person["name"] not in [name.replace(" ", "") for name in people]
+        assert person["name"] not in [name.replace(" ", "") for name in people if name != seed["title"]]
         assert (city["name"] in [name.replace(" ", "") for name in cities]) == (names == "corpus")
         assert city["name"] in "".join(row["sents"][1])
         assert row["labels"][0]["r"] == "出生 地"

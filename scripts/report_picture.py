@@ -38,7 +38,7 @@ def main() -> None:
         relcf.build(folder, sample=True)
         relcf.audit(toy(Release.open(folder)), folder, output_dir=audit)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 1160}, device_scale_factor=1.25)
+        page = browser.new_page(viewport={"width": 1280, "height": 900}, device_scale_factor=1.25)
         page.goto((audit / "report.html").as_uri())
         page.screenshot(path=PICTURE)
     print(PICTURE)

@@ -164,7 +164,7 @@ def test_every_kind_of_wrong_answer_is_filtered_listed_and_saved(show):
         page.select_option("[name=answer]", answer)
         page.select_option("[name=relation]", relation)
         assert titles(page) == [f"Life {i}" for i in expected]
-    assert texts(page, "#detail h3")[0] == "Answers that are not among the labels"
+    assert texts(page, "#detail h3")[0] == "Wrong answers that the filters find"
     page.click("#list-mistakes")
     page.reload()
     assert texts(page, ".mistakes td:last-child") == ["Ada born_in Bernold names"] * 2

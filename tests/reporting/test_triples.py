@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import relcf
 from relcf.reporting import audit_page, triples
 from relcf.scoring.dependence import AuditedTriple, Dependence
 from relcf.scoring.intervals import Share
@@ -94,7 +95,7 @@ def test_the_page_holds_a_bounded_number_of_triples_and_says_so(show, monkeypatc
     assert "This page has the first 10. All 12 are in triples.csv." in page.inner_text("#triples")
     page.press("#more-triples", "Enter")
     assert page.evaluate("document.activeElement.textContent").startswith("Name 8") and page.is_hidden("#more-triples")
-    assert texts(page, ".passage p") == ["long " * 300 + " …"] * 10
+    assert texts(page, ".passage p") == ["long " * 300 + " …"] * 10 and not texts(page, "mark")
     page.check("[value=read]")
     assert len(texts(page, "#triple-list li")) == 1 and "triples.csv" not in page.inner_text("#triples")
 
@@ -112,6 +113,30 @@ def test_with_gold_labels_a_triple_leads_to_its_pair(show):
     assert page.evaluate(FOCUS_IN_VIEW) == "results"
     page.keyboard.press("/")
     assert page.evaluate(FOCUS_IN_VIEW) == "search"
+
+
+def test_a_real_audit_of_texts_shows_its_own_verdict_and_triples(show, tmp_path):
+    def extract(example):
+        fact = [("Ada Lovelace", "born in", "London")] if "Ada Lovelace" in example.text else []
+        return [(example.entities[0], "wrote", "notes"), *fact]
+
+    def finder(text):
+        return [{"start": 0, "end": text.index(" wrote"), "type": "person"}]
+
+    folder = tmp_path / "audit"
+    audit = relcf.audit(
+        extract, [f"Ada Lovelace wrote notes on page {n}." for n in range(12)], finder=finder, output_dir=folder
+    )
+    page = show((folder / "report.html").read_text(encoding="utf-8"))
+    assert " ".join(texts(page, "#verdict > *")) == audit.verdict_sentence
+    assert page.inner_text("[data-figure=name_dependence] b") == f"{audit.name_dependence:.1%}" == "50.0%"
+    assert texts(page, "#triple-filters b") == ["12", "12", "0", "0"]
+    first = next(one for one in audit.triples if one.verdict == "remembered")
+    assert texts(page, "#triple-list li:first-child :is(b, mark)") == [
+        "Ada Lovelace born in London",
+        "Ada Lovelace",
+        first.renamed_sentence.partition(" wrote")[0],
+    ]
 
 
 def test_too_many_failures_leave_no_verdict_triple_or_figure(show):

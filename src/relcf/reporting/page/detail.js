@@ -150,7 +150,8 @@ function wrongAnswers(entry, filters) {
   const list = (side) => (side.length ? side.map((one) => element("div", {}, answer(one))) : quiet("None."));
   const cells = sides.map((side) => element("td", {}, list(side)));
   const row = element("tr", {}, element("th", {}), cells);
-  return section("Answers that are not among the labels", table("wrong sides", ["", ...sideNames(entry)], [row]));
+  const title = filters.answer ? "Wrong answers that the filters find" : "Answers that are not among the labels";
+  return section(title, table("wrong sides", ["", ...sideNames(entry)], [row]));
 }
 
 function replacements(entry) {

@@ -3,8 +3,10 @@
 const PLAIN_LETTERS = { Ø: "O", Ł: "L", Đ: "D" };
 
 /** Case, accents and typography aside, so that "zurich" finds "Zürich", and a hyphen finds any dash. */
-const folded = (text) =>
-  text
+function folded(text) {
+  // Most strings are plain ASCII, and the first search folds them all.
+  if (!/[^ -_a-~]/.test(text)) return text.toUpperCase();
+  return text
     .replace(/[‘’‚‛ʻʼ′`´]/g, "'")
     .replace(/[“”„‟«»″]/g, '"')
     .normalize("NFKD")
@@ -12,6 +14,7 @@ const folded = (text) =>
     .replace(/[\u0300-\u036f\p{Cf}]/gu, "")
     .replace(/[\p{Pd}−]/gu, "-")
     .replace(/[ØŁĐ]/g, (letter) => PLAIN_LETTERS[letter]);
+}
 
 const GAP = /[\s"_-]/;
 const LONGEST_PATTERN = 500;

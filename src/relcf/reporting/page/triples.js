@@ -43,7 +43,7 @@ function tripleItem(triple) {
   );
   if (!sentence) return element("li", { tabindex: -1 }, about);
   const [before, after] = [sentence, renamed].map(wordUnits);
-  const different = differences(before, after);
+  const different = renamed ? differences(before, after) : new Set();
   const passages = [passage("Real names", before, different), renamed && passage("Other names", after, different)];
   return element("li", { tabindex: -1, class: "with-passages" }, about, passages);
 }

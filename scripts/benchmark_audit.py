@@ -1,11 +1,13 @@
-"""Time an audit's own overhead: a whole `relcf audit` process, round a function that only looks its answer up.
+"""Measure an audit's own time and memory: a whole `relcf audit` process, round a function that does next to nothing.
 
-python scripts/benchmark_audit.py redocred_cf
+python scripts/benchmark_audit.py --texts 1000 --texts 10000
+python scripts/benchmark_audit.py --dataset redocred_cf
 """
 
-import json
+import os
 import subprocess
 import sys
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -15,47 +17,60 @@ import typer
 
 from relcf.auditing.result import Audit
 from relcf.cli.console import run
-from relcf.dataset.loading import load
-from relcf.records import Document
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-# It answers in names and forgets a third of each counterfactual, so that there are lost triples to write and to show.
+_NEWS = Path(__file__).parent / "measurements" / "audit" / "news"
+# Some of its triples turn on the names, so that there are remembered and lost ones to write and to show.
 _FUNCTION = """\
-import json
-from pathlib import Path
-
-ANSWERS = json.loads(Path("answers.json").read_bytes())
-
 def extract(example):
-    return ANSWERS.get(example.text, [])
+    relation = (example.relations or ["is named before"])[0]
+    names = example.entities
+    return [(head, relation, tail) for head, tail in zip(names, names[1:]) if len(head) % 5]
 """
 
 
 @app.command()
 def main(
-    dataset: Annotated[Path, typer.Argument(help="A built dataset of documents that has a test split.")],
-    limit: Annotated[int, typer.Option(help="How many pairs to audit.")] = 500,
+    texts: Annotated[list[int] | None, typer.Option(help="Audit this many news-like texts. Repeatable.")] = None,
+    dataset: Annotated[Path | None, typer.Option(help="A built dataset of documents that has a test split.")] = None,
 ) -> None:
-    """Print the seconds that a new audit takes, and then the same audit with its answers stored."""
-    data, answers = load(dataset), {}
-    for name, kept in (("test", 3), ("test_cf", 2)):
-        split = data.split(name)
-        for text, document in zip(split.text, split.records, strict=True):
-            assert isinstance(document, Document), "the dataset must hold documents"
-            names = [entity[0].name for entity in document.entities]
-            triples = [(names[t.head], t.relation, names[t.tail]) for t in document.triples or ()]
-            answers[text] = triples[: len(triples) * kept // 3]
-    command = [sys.executable, "-m", "relcf", "audit", str(dataset.resolve()), "--function", "lookup:extract"]
+    """Print each audit's seconds and peak memory."""
+    news = [path.read_text(encoding="utf-8") for path in sorted(_NEWS.iterdir())]
+    for count in texts or ():
+        with TemporaryDirectory() as folder:
+            for number, text in zip(range(count), cycle(news)):
+                # A copy of a text would be left out. The number also gives it other new names.
+                Path(folder, f"{number}.txt").write_text(f"{text}This is item {number}.", encoding="utf-8")
+            _measure(Path(folder))
+    if dataset:
+        _measure(dataset.resolve())
+
+
+def _measure(source: Path) -> None:
+    command = [
+        sys.executable,
+        "-m",
+        "relcf",
+        "audit",
+        str(source),
+        "--function",
+        "toy:extract",
+        "--output-dir",
+        "audit",
+    ]
     with TemporaryDirectory() as folder:
-        Path(folder, "answers.json").write_text(json.dumps(answers), encoding="utf-8")
-        Path(folder, "lookup.py").write_text(_FUNCTION, encoding="utf-8")
-        for label in ("new", "stored"):
-            start = perf_counter()
-            options = ["--limit", str(limit), "--output-dir", "audit", "--resume"]
-            subprocess.run([*command, *options], cwd=folder, check=True, stdout=subprocess.DEVNULL)
-            seconds, audit = perf_counter() - start, Audit.read(Path(folder, "audit"))
-            typer.echo(f"{label}: {seconds:.1f} s for {audit.counts.scored} pairs and {audit.counts.answers:,} answers")
+        Path(folder, "toy.py").write_text(_FUNCTION, encoding="utf-8")
+        start = perf_counter()
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+            *_, usage = os.wait4(process.pid, 0)
+        seconds = perf_counter() - start
+        audit = Audit.read(Path(folder, "audit"))
+    size = audit.counts.scored
+    typer.echo(
+        f"{size:,} {audit.counts.unit}s and {len(audit.triples):,} triples: {seconds:.0f} s, {seconds / size:.3f} s "
+        f"each, {usage.ru_utime + usage.ru_stime:.0f} s of CPU, {usage.ru_maxrss / 2**10:,.0f} MiB at the peak"
+    )
 
 
 if __name__ == "__main__":

@@ -78,8 +78,8 @@ def record(work: Work) -> None:
         {
             "document": case.document,
             "entities": case.names.entities,
-            "originals": list(map(asked, case.originals)),
-            "renamings": list(map(renamed, case.renamings)),
+            "originals": [asked(one) for one in case.originals if one.id({}) in answers],
+            "renamings": [renamed(one) for one in case.renamings if one.question.id({}) in answers],
         }
         for case in _cases(work)
     ]

@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 import relcf
 from relcf.cli import app
 from tests.auditing.extractors import births, read_births
+from tests.scoring.examples import write_folder
 
 
 def loses(*numbers, error=None):
@@ -135,3 +136,35 @@ def test_systems_of_one_name_are_told_apart_and_one_without_names_is_noted():
     assert [note[:8] for note in table.notes if "indexes" in note] == ["lambda 1"]
     assert [system.figures["memorised"].mean for system in table.systems] == [None, 0]
     assert "indexes" not in str(relcf.compare(audit(lambda example: []), audit(read_births)))
+
+
+def test_files_of_predictions_by_name_are_scored_and_compared_with_ign_f1(tmp_path, call):
+    rows = births(12)["test"]
+    write_folder(tmp_path / "data", train=rows[:6], test=rows)
+    for name, count in (("all", 3), ("some", 1)):
+        answers = (
+            [
+                (f"OLD{n}", "place of birth", f"the Town{n}"),
+                (f"Old{n}", "P27", f"Land{n}"),
+                (f"Town{n}", "Country", f"Land{n}"),
+            ]
+            for n in range(12)
+        )
+        lines = (json.dumps({"id": f"Title{n}", "triples": triples[:count]}) for n, triples in enumerate(answers))
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(lines))
+    command = ("compare", tmp_path / "all.jsonl", tmp_path / "some.jsonl")
+    status, out, err = call(app, *command, "--dataset", tmp_path / "data", "--json", "--fail-if-worse")
+    first, second = (system["figures"] for system in json.loads(out)["systems"])
+    assert (first["f1"]["mean"], first["ign_f1"]["mean"], second["f1"]["mean"]) == (1, pytest.approx(1), 0.5)
+    assert status == 3 and "in F1: -50.0" in err
+    assert "--dataset" in call(app, *command)[2]
+    assert relcf.score(rows[:1], predictions=[[{"head": "Old0", "relation": "P19", "tail": "Town0"}]]).precision == 1
+    with pytest.raises(relcf.RelcfError, match=r"no entity of .* is called 'Paris'"):
+        relcf.score(rows[:1], predictions=[[("Old0", "P19", "Paris")]])
+
+
+def test_by_name_the_gold_itself_scores_as_in_an_audit(real_data):
+    rows = json.loads((real_data / "redocred" / "test_revised.json").read_bytes())[:100]
+    names = [[entity[0]["name"] for entity in row["vertexSet"]] for row in rows]
+    found = [[(own[t["h"]], t["r"], own[t["t"]]) for t in row["labels"]] for own, row in zip(names, rows, strict=True)]
+    assert relcf.score(rows, predictions=found).f1 > 0.995

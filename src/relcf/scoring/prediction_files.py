@@ -16,7 +16,6 @@ from relcf.formats.fields import COLUMNS, Field
 from relcf.formats.layouts import layout_of
 from relcf.formats.reading import NO_FIELDS, UnknownLayout, new_context, open_records, read_parts
 from relcf.formats.tables import Table, tables_in
-from relcf.formats.tokens import is_same_name
 from relcf.records import Document, InvalidRecord, Record, Sentence, Triple, key
 
 logger = get_logger(__name__)
@@ -130,18 +129,16 @@ def _from_table(tables: list[Table], gold: Split) -> Any:
 
 
 def _from_rows(rows: _Rows, file: str, gold: Split) -> Any:
-    """Rows that are each one triple of a document, or one sentence's label."""
+    """Rows that are each a document's triples, one of them, or one sentence's label."""
     documents = gold.task == "documents"
-    by_title = {key(record): record for record in gold.records if isinstance(record, Document)}
+    titles = set(map(key, gold.records))
     answers: dict[str, Any] = {}
     for place, value in rows:
         row = Field(value)
         try:
             if documents:
-                title, head, tail = (row.get(name, *others) for name, others in _columns(row).items())
-                answers.setdefault(title.text() if title.text() in by_title else title.key(), []).append(
-                    (head, tail, row.get("r", *_LABEL).text(), place)
-                )
+                title = row.get("title", *_INDEXED["title"])
+                answers.setdefault(title.text() if title.text() in titles else title.key(), []).extend(_triples(row))
                 continue
             if not (id := row.get(*COLUMNS["id"]).key()):
                 raise InvalidRecord("id", "it is missing")
@@ -153,9 +150,7 @@ def _from_rows(rows: _Rows, file: str, gold: Split) -> Any:
             answers[id] = label.value if type(label.value) is int else label.key() or None
         except InvalidRecord as error:
             raise _refusal(file, place, error, _SUBMISSION if documents else _ANSWERS) from error
-    if documents:
-        return {title: [_triple(by_title.get(title), file, *one) for one in found] for title, found in answers.items()}
-    if not _is_ordered(answers, gold) or answers.keys() <= set(map(key, gold.records)):
+    if documents or not _is_ordered(answers, gold) or answers.keys() <= set(map(key, gold.records)):
         return answers
     # Lines that count through the rows, from wherever they start, may have been sorted as text or shuffled.
     counted = {int(id): label for id, label in answers.items() if re.fullmatch(r"[0-9]{1,18}", id)}
@@ -164,30 +159,20 @@ def _from_rows(rows: _Rows, file: str, gold: Split) -> Any:
     return _by_position(list(answers.values()), file, gold)
 
 
-def _columns(row: Field) -> Mapping[str, Sequence[str]]:
-    return _NAMED if row.get("h_idx", "h").missing and not row.get("head", "subject").missing else _INDEXED
-
-
 def _refusal(file: str, place: str, error: InvalidRecord, remedy: str) -> RelcfError:
     return RelcfError(f"{file}: {', '.join(filter(None, (place, error.field)))}: {error.problem}. {remedy}")
 
 
-def _triple(document: Document | None, file: str, head: Field, tail: Field, relation: str, place: str) -> Triple | None:
-    """It is None for a title that the gold lacks, which is reported with the others."""
-    try:
-        return Triple(_entity(head, document), _entity(tail, document), relation) if document else None
-    except InvalidRecord as error:
-        raise _refusal(file, place, error, _SUBMISSION) from error
-
-
-def _entity(end: Field, document: Document) -> int:
-    """An entity's index, from that index or from a name that no other entity has."""
-    if plain_key(end.path) in ("hidx", "tidx", "h", "t") or not isinstance(end.value, str):
-        return end.integer()
-    found = [e for e, entity in enumerate(document.entities) if any(is_same_name(end.value, m.name) for m in entity)]
-    if len(found) != 1:
-        raise InvalidRecord(end.path, f"{len(found)} entities of {named(document)} are called {quoted(end.value)}")
-    return found[0]
+def _triples(row: Field) -> list[Any]:
+    """A row's list of `triples`, or the one triple that it is, by indexes or by names."""
+    if not (listed := row.get("triples")).missing:
+        return [item.value for item in listed.items()]
+    is_named = row.get("h_idx", "h").missing and not row.get("head", "subject").missing
+    _, head, tail = (row.get(name, *others) for name, others in (_NAMED if is_named else _INDEXED).items())
+    relation = row.get("r", *_LABEL).text()
+    if is_named and isinstance(head.value, str):
+        return [(head.text(), relation, tail.text())]
+    return [Triple(head.integer(), tail.integer(), relation)]
 
 
 def _is_ordered(answers: Sized, gold: Split) -> bool:

@@ -14,7 +14,9 @@ from relcf.dataset.loading import Split
 from relcf.dataset.pairing import semeval_ids, whole_number
 from relcf.errors import RelcfError, get_logger, quoted
 from relcf.formats.spelling import respellings
-from relcf.records import Document, Record, Triple, key
+from relcf.records import Document, InvalidRecord, Record, Triple, key
+from relcf.relation_names import relation_name
+from relcf.scoring.by_name import triples_by_name
 from relcf.scoring.f1 import negative_names
 from relcf.scoring.prediction_files import read_file
 
@@ -167,7 +169,11 @@ def _triples(answer: Any, document: Record, name: str) -> set[Triple]:
     triples = set()
     answer = _plain(() if answer is None else answer)
     items: Iterable[Any] = answer if isinstance(answer, Iterable) else [answer]
+    statements = []
     for item in items:
+        if statement := _by_name(item):
+            statements.append(statement)
+            continue
         parts: list[Any]
         if isinstance(item, Mapping):
             parts = [item.get("h_idx", item.get("h")), item.get("t_idx", item.get("t")), item.get("r")]
@@ -182,7 +188,7 @@ def _triples(answer: Any, document: Record, name: str) -> set[Triple]:
         if list(map(type, parts)) != [int, int, str]:
             raise RelcfError(
                 f"{name}: {document.title!r} has {quoted(answer)}. Give each document a list of triples such as "
-                '(0, 1, "P17"): the indexes of two entities, and a relation.'
+                '(0, 1, "P17"), with the indexes of two entities, or ("Oslo", "P17", "Norway"), with their names.'
             )
         for field, index in zip(("h_idx", "t_idx"), parts, strict=False):
             if not 0 <= index < len(document.entities):
@@ -191,7 +197,18 @@ def _triples(answer: Any, document: Record, name: str) -> set[Triple]:
                     "counted from 0. Predict on the rows that are scored."
                 )
         triples.add(Triple(*parts))
-    return triples
+    try:
+        return triples | triples_by_name(document, statements) if statements else triples
+    except InvalidRecord as error:
+        raise RelcfError(f"{name}: {error.problem}.") from error
+
+
+def _by_name(item: Any) -> tuple[str, str, str] | None:
+    """With names, the relation stands in the middle, as in an audit."""
+    match [item.get(field) for field in ("head", "relation", "tail")] if isinstance(item, Mapping) else _plain(item):
+        case [str(head), str(relation), str(tail)]:
+            return head, relation, tail
+    return None
 
 
 def _label(answer: Any, sentence: Record, name: str, gold: Split) -> str | None:
@@ -231,6 +248,10 @@ def _in_gold_spelling(found: list[Prediction], name: str, gold: Split, unknown_a
     spelt = {label: right for label, right in respellings(labels, known).items() if right in known}
     if spelt:
         logger.warning(f"{name}: read as the gold spells them: {_listed(labels, spelt)}.")
+    readable = {relation_name(label).casefold(): label for label in known}
+    spelt = {
+        label: readable[label.casefold()] for label in labels.keys() - known if label.casefold() in readable
+    } | spelt
     # Gold that lists only what holds has no name for "no relation", so the predictions may use their own.
     free = [] if negative_names(known, gold) else negative_names(labels, gold)[:1]
     if unknown := _listed(labels, labels.keys() - {*known, *spelt, *free}):

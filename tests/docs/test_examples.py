@@ -35,7 +35,8 @@ def test_the_readme_and_the_guides(clone, monkeypatch, capsys):
     examples = "\n".join(block for page in (readme, audit, training) for block in blocks(page, "python"))
     with isolated():
         exec(examples.replace("num_train_epochs=1", "max_steps=1"), {"__name__": "__main__"})
-    assert "onsistency" in capsys.readouterr().out and json.loads((clone / "audit/audit.json").read_bytes())["counts"]
+    assert blocks(readme, "text")[0] in capsys.readouterr().out
+    assert json.loads((clone / "audit/audit.json").read_bytes())["counts"]
     assert (clone / "runs/own/model/relcf.json").exists()
 
 

@@ -71,7 +71,8 @@ def test_every_form_of_a_sentences_prediction(predictions):
     ("gold", "predictions", "message"),
     [
         ([ADA], [[], []], "2 items, and the gold 1 rows"),
-        ([ADA], [[("Ada", "P19", "London")]], "the indexes of two entities"),
+        ([ADA], [[(0, "P19", 1)]], "the indexes of two entities"),
+        ([ADA], [[("Ada", "London", "P19")]], "is called 'P19'"),
         ([ADA], ["P19"], "a list of triples"),
         ([ADA], [[relation("Mary Somerville", "London", "P19")]], "'Mary Somerville', which 'Ada' lacks"),
         ([ADA], None, "a file, a list or a mapping"),

@@ -58,9 +58,9 @@ def test_a_bad_file_is_refused_by_name(tmp_path, gold, text, message):
 
 
 def test_relations_that_the_gold_lacks_are_kept_and_reported(tmp_path, caplog):
-    found = read_predictions(submission(tmp_path / "out", ("Ada", 0, 1, "place of birth")), DOCUMENTS)
-    assert found[0] == {Triple(0, 1, "place of birth")}
-    assert "'place of birth' (1)" in caplog.text
+    found = read_predictions(submission(tmp_path / "out", ("Ada", 0, 1, "born in")), DOCUMENTS)
+    assert found[0] == {Triple(0, 1, "born in")}
+    assert "'born in' (1)" in caplog.text
 
 
 def test_repeated_titles_are_refused_rather_than_pooled(tmp_path):

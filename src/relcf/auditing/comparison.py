@@ -132,9 +132,10 @@ def compare(baseline: Any, *others: Any, dataset: Any = None) -> Comparison:
         )
     notes += [legend for figure, legend in _LEGENDS.items() if figure in columns]
     too_little = [
-        f"{entry.name} gives too little to tell. {entry.result.too_little}"
+        f"{entry.name} gives too little to tell. {audit.too_little}"
         for entry in entries
-        if isinstance(entry.result, Audit) and entry.result.task == "texts" and entry.result.too_little
+        if isinstance(audit := entry.result, Audit) and audit.too_little
+        if audit.task == "texts" or "name_dependence" in columns
     ]
     if (size := min((entry.size for entry in entries), key=lambda size: size[0]))[0] < ENOUGH_PAIRS:
         too_little = [f"With only {counted(*size)}, there is too little to tell."]

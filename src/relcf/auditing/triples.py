@@ -32,6 +32,7 @@ _MEANINGS = {
 }
 _AUXILIARIES = FUNCTION_WORDS | {"is", "was", "are", "were", "has", "had", "have", "as", "its", "his", "her"}
 _STEM = 5
+_ANY = ""  # No relation has this id.
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SENTENCE_END = re.compile(
     r"""(?:(?<=[^\W_]{3}[.!?])(?<!Mrs\.)|(?<=[.!?]["”’)]))\s+(?=\W?[^\Wa-z])|\n\s*\n|(?<=[。！？])"""
@@ -81,28 +82,41 @@ def distinct_triples(case: Case, answers: Sequence[Answer | None], relations: Re
     """
     reader = _Reader(case, relations)
     found: list[Found] = []
-    by_term = defaultdict[int | str, dict[int, None]](dict)
+    by_key: dict[object, Found] = {}
     renamings = [*[None] * len(case.originals), *case.renamings]
     for number, (question, renaming, answer) in enumerate(zip(case.questions, renamings, answers, strict=True)):
         given = reader.read(answer or [], question, renaming)
-        candidates = [
-            (likeness, at, place)
-            for at, said in enumerate(given)
-            for place in {place for term in said.head.terms | said.tail.terms for place in by_term[term]}
-            if (likeness := max(_likeness(said, other, relations) for other in found[place].said.values()))
-        ]
-        places: dict[int, int] = {}
-        for _, at, place in sorted(candidates, key=lambda one: (-one[0], *one[1:])):
-            if at not in places and number not in found[place].said:
-                places[at] = place
-                found[place].said[number] = given[at]
-        for at, said in enumerate(given):
-            if at not in places:
-                places[at] = len(found)
-                found.append(Found({number: said}))
-            for term in said.head.terms | said.tail.terms:
-                by_term[term][places[at]] = None
+        # Most statements are repeated as they were, so that only the others need comparing with each other.
+        others = {}
+        for key, said in given.items():
+            if key not in by_key or by_key[key].said.setdefault(number, said) is not said:
+                others[key] = said
+        for key, triple in _alike(others, [one for one in found if number not in one.said], relations):
+            if key in others and number not in triple.said:
+                triple.said[number] = others.pop(key)
+                by_key.setdefault(key, triple)
+        for key, said in others.items():
+            found.append(Found({number: said}))
+            by_key.setdefault(key, found[-1])
     return found
+
+
+def _alike(given: Mapping[object, Said], found: Sequence[Found], relations: Relations) -> list[tuple[object, Found]]:
+    """Each statement with each triple that it may be, the surest first."""
+    by_term = defaultdict[tuple[int | str, str | None], set[int]](set)
+    for at, triple in enumerate(found):
+        for said in triple.said.values():
+            for term in said.head.terms | said.tail.terms:
+                by_term[term, said.wording.id].add(at)
+                by_term[term, _ANY].add(at)
+    candidates = []
+    for key, said in given.items():
+        labels = (said.wording.id, None) if said.wording.id else (_ANY,)
+        near = (by_term[term, label] for term in said.head.terms | said.tail.terms for label in labels)
+        for at in sorted(set[int]().union(*near)):
+            if likeness := max(_likeness(said, other, relations) for other in found[at].said.values()):
+                candidates.append((likeness, key, found[at]))
+    return [one[1:] for one in sorted(candidates, key=lambda one: -one[0])]
 
 
 def _likeness(one: Said, other: Said, relations: Relations) -> int:
@@ -165,7 +179,7 @@ class _Reader:
                 self._places[place].append(e)
         self._usual = {e: same[0] for same in self._places.values() for e in same}
 
-    def read(self, answer: Answer, question: Question, renaming: Renaming | None) -> list[Said]:
+    def read(self, answer: Answer, question: Question, renaming: Renaming | None) -> dict[object, Said]:
         """Its distinct statements, but none that gives a name which the renaming took out of the text."""
         given: dict[object, Said] = {}
         text = _spaced(question.text) if renaming else ""
@@ -180,7 +194,7 @@ class _Reader:
             is_directed = wording.id and wording.id not in self._relations.rules.symmetric
             ends = (head.terms, tail.terms) if is_directed else frozenset([head.terms, tail.terms])
             given.setdefault((ends, wording.id or wording.stems), Said(statement, head, wording, tail))
-        return list(given.values())
+        return given
 
     def _is_an_old_name(self, name: str, text: str, renaming: Renaming) -> bool:
         if renaming.restore(name) != name and self._bearers(renaming.restore(name)):

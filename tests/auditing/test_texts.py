@@ -129,7 +129,7 @@ def test_with_a_fixed_set_of_labels_another_label_or_direction_is_another_triple
 @pytest.mark.parametrize(
     ("extract", "options", "reason"),
     [
-        (lambda example: [], {}, "only 0 triples"),
+        (lambda example: [], {}, "gave 0 triples"),
         (lambda example: [("Narnia", "borders", "Oz")], {}, "Only 0% of its triples"),
         (reads, {"finder": lambda text: []}, "no copy under other names"),
         (reads, {"repeats": 1}, "only once"),
@@ -173,6 +173,7 @@ def test_every_kind_of_input_gives_the_same_audit(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(texts))
     files = [tmp_path / name for name in ("texts", "a.csv", "a.parquet", "a.json")]
     files += [write_lines(tmp_path / "a.jsonl", rows), write_lines(tmp_path / "spans.jsonl", spans_rows(texts))]
+    files.append(write_lines(tmp_path / "bare.jsonl", [row | {"entities": []} for row in rows]))
     expected = audit(remembers, texts)
     for source in (*files, rows, iter(texts), pd.DataFrame(rows), Dataset.from_list(rows), {"test": rows}):
         found = audit(remembers, source)

@@ -121,6 +121,7 @@ class NameLedger:
     def too_little(self, *, foreign: int = 0, unrenamed: float = 0) -> str:
         """Why a low dependence would not show that the extractor reads, or nothing. The rest is as in `Sample`."""
         texts = counted(self._texts, "text")
+        least_texts = max(ENOUGH_PAIRS, round(self._texts * _LEAST_ANSWERED))
         if _MOST_FOREIGN * self._texts < foreign:
             return (
                 f"The finder of names knows only English, and {foreign:,} of the {texts} are not. Give another finder."
@@ -133,9 +134,11 @@ class NameLedger:
             return "Each text was asked about only once, so noise cannot be told from memory."
         if 2 * self._tested < self._all:
             return f"Only {self._tested / self._all:.0%} of its triples have a name that could be found and changed."
-        if self._tested < ENOUGH_ANSWERS or self._tested_texts < max(ENOUGH_PAIRS, self._texts * _LEAST_ANSWERED):
-            triples = counted(round(self._tested), "triple")
-            return f"It gave only {triples} with a changed name, in {self._tested_texts:,} of the {texts}."
+        if self._tested < ENOUGH_ANSWERS or self._tested_texts < least_texts:
+            return (
+                f"It gave {counted(round(self._tested), 'triple')} with a changed name, in {self._tested_texts:,} of "
+                f"the {texts}. It takes {ENOUGH_ANSWERS}, in {least_texts:,} texts."
+            )
         if not any(count and count[1] for count in self._counts["name_dependence"].values()):
             return "It never gave a triple twice for the same text."
         return ""

@@ -168,7 +168,7 @@ def _with_spans(record: Record) -> Text:
                 spans.append(
                     {"start": places[start], "end": places[end - 1] + 1, "type": mention.type or "thing", "id": e}
                 )
-    return Text(key(record), text, spans)
+    return Text(key(record), text, spans or None)
 
 
 def _collected(texts: Iterable[Text], name: str, left_out: dict[str, list[str]]) -> Texts:
@@ -195,7 +195,7 @@ def with_counterfactuals(corpus: Annotated, variants: int, reading: Mapping[str,
     """The corpus as the split `train` of a dataset, which is the one that gets several variants."""
     from datasets import concatenate_datasets
 
-    from relcf.methods.registry import Covered
+    from relcf.generators import Covered
 
     method = Covered(variants=variants, min_affected=0, extra_share=1, **options)
     result = method.generate(train=corpus.source, **{name: value for name, value in reading.items() if value})

@@ -172,9 +172,8 @@ class Analysis:
             for core in cores_in(site.form):
                 core.sites.append(site)
         self._inside = self._sites_by_mention(sites)
-        first = min(
-            (e for e in self.entities if e.category and e.mentions), key=lambda e: e.mentions[0].start, default=None
-        )
+        named = (entity for entity in self.entities if entity.category and entity.names)
+        first = min(named, key=lambda entity: min(span.start for span in entity.mentions), default=None)
         for entity in self.entities:
             cores = {
                 core for span in entity.mentions for site in self._inside.get(span, ()) for core in cores_in(site.form)
@@ -235,8 +234,7 @@ class Analysis:
             if grammar.is_modifier(text, span) and (has_a_title or not precedes_a_person):
                 return (slot._replace(inflection="adjective"),)  # "The U.S. state"
         is_a_people = spelling.endswith(("ch", "ese", "ish", "ss")) and kinds.takes_the(text, span)
-        is_last = text.token(span.stop) not in ("and", "or") and not text.token(span.stop).endswith(("ing", "ly"))
-        is_last = is_last and not (text.token(span.stop).endswith("ed") and text.token(span.stop + 1).istitle())
+        is_last = not grammar.is_inside_a_phrase(text, span)
         if slot.inflection == "adjective" and is_a_people and is_last:
             return (slot._replace(inflection="citizens"),)  # "The arrival of the Spanish"
         is_a_noun = text.word_before(span.start) in ("a", "an") and not grammar.is_modifier(text, span)

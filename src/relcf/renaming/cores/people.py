@@ -46,6 +46,11 @@ def parse(text: Text, span: range) -> PersonName:
         ]
     titles = [word for word in rest if _is_a_title(text, word, rest)]
     rest = [word for word in rest if word not in titles and fold(text.spelling(word)) not in _NO_NAMES]
+    if len(words) == 2 and text.english and text.word_before(span.start) in ("the", '"', "“"):  # "The Sun King"
+        is_an_epithet = text.spelling(words[1]).lower() in _ROYAL_TITLES and lexicon.is_ordinary(
+            text.spelling(words[0])
+        )
+        rest = [] if is_an_epithet else rest
     is_royal = not _ROYAL_TITLES.isdisjoint(text.folded[max(0, span.start - 1) : rest[0].start if rest else 0])
     is_regnal = (len(rest) == 1 and bool(numbered or end < span.stop or is_royal)) or bool(is_royal and numbered)
     return PersonName(rest, initials, range(end, span.stop), is_regnal)
@@ -148,6 +153,8 @@ class People:
         if len(spelt) == 2 and is_an_epithet and (phrase_key(spelt[1]), "given name") in self._cores:  # "Iron Tigran"
             name, spelt = name._replace(words=name.words[1:]), spelt[1:]
         known = self._own.setdefault(entity, {})
+        if len(spelt) > 1 and text.token(span.start - 1) in ("(", ";", ":"):
+            self._add_respelling(known, spelt)
         first_given = next((slot.core for slot in known.values() if slot.core.role == "given name"), None)
         # "Bill Gates" for "William Gates", or "Joseph" for "Yusuf ibn Tashfin".
         is_a_second_given_name = phrase_key(spelt[-1]) in known if len(spelt) > 1 else is_given_name(spelt[0])
@@ -166,6 +173,13 @@ class People:
             self._table.add(f"{spelt[0]} {later}", (slots[0], " ", slot))
         for at in name.initials:
             self._add_initials(at, [slot.core for slot in known.values() if slot.inflection == "name"])
+
+    def _add_respelling(self, known: dict[tuple[str, ...], Slot], words: Sequence[str]) -> None:
+        """A person's name in another language, in brackets, is the new name in another spelling."""
+        cores = {slot.core.role: slot.core for slot in known.values()}
+        if len(cores) == 2 and not any(phrase_key(word) in known for word in words):
+            known[phrase_key(words[0])] = Slot(cores["given name"], "variant")
+            known[phrase_key(words[-1])] = Slot(cores["surname"], "variant")
 
     def _roles(self, span: range, name: PersonName, words: Sequence[str]) -> list[Role]:
         if name.is_regnal:

@@ -23,6 +23,7 @@ _CREED = re.compile(r"(?<=\w{3})is(m|ts?)$")
 _NUMERAL = re.compile(r"[IVX]+|\d+(st|nd|rd|th)?")
 _LETTERS_AND_SIGNS = re.compile(r"[A-Z]{1,3}(&[A-Z]{1,3}|\d{1,3})|\d[A-Z]")  # "AT&T", "3M"
 _SEQUEL = re.compile(r"\d{1,2}")
+_PROCESSES = ("ification", "isation", "ization")
 _JOINTS = ("-", "–", "'", "’", ".", "\n")
 _NAMED_FOR_A_PLACE = lexicon.word_set("bank battle bay diocese gulf house isle port siege treaty university")
 
@@ -226,6 +227,8 @@ def _add_title(table: CoreTable, entity: Entity, span: range) -> None:
     if same := next((core for core in others if respells(text.spelling(span), core.old)), None):
         table.add(text.spelling(span), (Slot(same, "variant"),))
         return
+    if len(text.tokens[span[-1]]) == 1 and any(span.stop in mention for mention in entity.mentions):
+        span = range(span.start, span.stop + (text.token(span.stop) == "."))  # "Friends of Peter G."
     core = Core(text.spelling(span), "title", entity, entity.kind if entity.kind in kinds.TITLES else "title")
     words = [word for word in text.tokens[span.start : span.stop] if word.isalpha() and len(word) > 2]
     if text.token(span.stop + (text.token(span.stop) in '"”')) == "(" and 2 * sum(map(table.is_ordinary, words)) < len(
@@ -267,6 +270,8 @@ def _add_ordinary_name(table: CoreTable, entity: Entity, span: range, must_chang
     table.add(text.spelling(span), (before, slot, after))
     if any(at in old for at in telling):  # "The Great Belt", beside "Great Belt Bridge".
         table.add(core.old, (slot,))
+    if is_plural and core.old.endswith("s"):  # "A Christian Democrat"
+        table.add(core.old[:-1], (Slot(core),))
     head = next((at for at in span[2:-1] if text.tokens[at] == after.strip()), None)
     if head and not before:  # "Redeemed Christian Church", without its "of God".
         table.add(text.spelling(range(span.start, head + 1)), (slot, after))
@@ -277,7 +282,9 @@ def _identifies(text: Text, entity: Entity, capitals: Sequence[int], telling: Se
     words = [text.folded[at] for at in capitals]
     is_a_post = words[0] in lexicon.RANKS and len(words) > 1 and not any(map(lexicon.is_head, words))
     is_of_the_calendar = entity.category == "thing" and words[-1] in ("day", "friday", "monday", "sunday")
-    if words[0] in lexicon.OFFICES or is_a_post or is_of_the_calendar:
+    is_a_field = text.token(capitals[0] - 1) == "of" and text.token(capitals[0] - 2).lower() in lexicon.OFFICES
+    is_a_noun = words[-1].removesuffix("s") in lexicon.ROLES if len(words) > 1 else words[0].endswith(_PROCESSES)
+    if words[0] in lexicon.OFFICES or is_a_post or is_of_the_calendar or is_a_field or is_a_noun:
         return False
     if telling or len(words) == 1:
         return bool(telling)

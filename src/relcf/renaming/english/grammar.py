@@ -60,6 +60,13 @@ def is_modifier(text: Text, span: range) -> bool:
     return may_be_noun(noun) or is_a_participle  # "US training camps"
 
 
+def is_inside_a_phrase(text: Text, adjective: range) -> bool:
+    """Whether its noun is yet to come: "the Spanish controlled Duchy", "the Swedish 1994 referendum"."""
+    word = text.token(adjective.stop)
+    is_a_participle = word.endswith("ed") and text.token(adjective.stop + 1).istitle()
+    return word in ("and", "or") or word.endswith(("ing", "ly")) or word.isdigit() or is_a_participle
+
+
 def ends_sentence(text: Text, span: range) -> bool:
     """Whether a name's own full stop ends its sentence: "He left the U.S. It rained"."""
     after = text.token(span.stop)

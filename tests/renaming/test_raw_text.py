@@ -80,6 +80,8 @@ def test_a_text_without_names_stays(text):
     ("arguments", "message"),
     [
         ({"text": ["a"]}, "one text"),
+        ({"text": "a", "keep": None}, "Give names"),
+        ({"text": "a", "language": 3}, "Give a code"),
         ({"text": "a" * (renamer.MOST_CHARACTERS + 1)}, "the limit is 2,000,000"),
         ({"entities": {"start": 0}}, "list of spans"),
         ({"entities": [(0, 8, "person")]}, "Span 1 of entities is"),
@@ -159,3 +161,46 @@ def test_another_encoding_is_named_and_kept(folder, call):
 )
 def test_the_habits_of_news_contracts_and_notes(text, pattern):
     assert re.fullmatch(pattern, relcf.rename(text).text)
+
+
+@pytest.mark.parametrize(
+    ("text", "gone"),
+    [
+        ("Tim Cook runs Apple. Mr Cook left the café.", "Cook Apple"),
+        ("Volkswagen makes cars.", "Volkswagen"),
+        ("General Motors, General Electric and Ford met.", "General Ford"),
+    ],
+)
+def test_a_name_goes_though_the_model_hesitates(text, gone):
+    assert not [word for word in gone.split() if word in relcf.rename(text).text]
+
+
+def test_one_person_stays_one():
+    text = "Tim Cook (T. Cook) owns Cook Tower. Mr Cook left."
+    renamed = relcf.rename(text)
+    assert re.fullmatch(rf"([A-Z])\w+ ({W}) \(\1\. \2\) owns \2 Tower\. Mr \2 left\.", renamed.text)
+    assert [old for old, *_ in renamed.replacements] == ["Tim Cook", "Cook Tower"]
+    assert relcf.rename("Tim Cook spoke. Mr Cook left.", keep=["Tim Cook"]).text == "Tim Cook spoke. Mr Cook left."
+
+
+def test_a_kept_country_keeps_its_people():
+    text = "Americans live in the United States."
+    assert relcf.rename(text, keep=["United States"]).text == text
+
+
+def test_a_second_run_adds_to_the_mapping(folder, call):
+    out = folder.parent / "out"
+    (other := folder.parent / "other.txt").write_bytes(codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"))
+    assert call(app, "rename", folder, "--output-dir", out)[0] == 0
+    assert call(app, "rename", other, "--output-dir", out, "--seed", "2")[0] == 0
+    texts = json.loads((out / "mapping.json").read_bytes())["texts"]
+    assert {name: entry["seed"] for name, entry in texts.items()} == {"a.txt": 0, "notes/b.MD": 0, "other.txt": 2}
+    expected = relcf.rename(TEXT, seed=2).text.encode("utf-16-be")
+    assert (out / "other.txt").read_bytes() == codecs.BOM_UTF16_BE + expected
+
+
+def test_a_file_in_the_way_stops_the_command_before_it_writes(folder, call):
+    (mine := folder.parent / "out/notes/b.MD").parent.mkdir(parents=True)
+    mine.write_text("mine")
+    assert call(app, "rename", folder, "--output-dir", folder.parent / "out")[0] == 1
+    assert [path for path in (folder.parent / "out").rglob("*") if path.is_file()] == [mine]

@@ -28,6 +28,7 @@ class Analysis:
         cores: For each entity, the cores that rename it.
         forms: For each entity that has cores, the form of each of its names.
         kept: For each entity that has names and no cores, the reason.
+        unsure: Words that may be names, and stay.
         shifts: The numbers of years by which the dates may move.
     """
 
@@ -40,11 +41,13 @@ class Analysis:
         guards: Guards = ALL_GUARDS,
         keep: Collection[str] = (),
         fixed: Collection[int] = (),
+        unsure: Collection[str] = (),
     ) -> None:
         """The names in `keep` stay wherever they stand. The entities at the positions `fixed` get no cores."""
         self.text = Text(string, chain.from_iterable(mentions), english=english)
         self.mentions = mentions
         self.guards = guards
+        self.unsure = unsure
         self.entities = describe(self.text, mentions)
         self._table = table = CoreTable(self.text, self.entities, guards)
         self.occurrences = table.occurrences
@@ -55,7 +58,7 @@ class Analysis:
         self.sites = self._find_sites()
         self.cores: dict[Entity, list[Core]] = {entity: [] for entity in self.entities}
         self.forms: dict[Entity, dict[str, Form]] = {}
-        self._link()
+        self._give_entities_their_cores()
 
     @cached_property
     def mentions_crime(self) -> bool:
@@ -112,7 +115,9 @@ class Analysis:
     def _shield(self, names: Iterable[str]) -> None:
         phrases = Phrases[str]()
         for name in names:
-            phrases.add(name, name)
+            place = gazetteer.look_up(name)
+            for spelling in (name, *(place.forms if place else ())):
+                phrases.add(spelling, name)
         for span, _ in phrases.find(self.text):
             self._table.taken.update(span)
         for entity in self.entities:
@@ -248,7 +253,7 @@ class Analysis:
             found.stop == before.stop and other is place for found, other, _ in gazetteer.find(self.text, before)
         )
 
-    def _link(self) -> None:
+    def _give_entities_their_cores(self) -> None:
         """Fill in each entity's cores and forms, and each core's bearers and sites."""
         text, blocked = self.text, self._table.blocked
         for entity in self.entities:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from math import inf
 
 from relcf.backends.tagging import Tag, Tagger
 from relcf.renaming.cores.addresses import ADDRESS
@@ -39,7 +40,8 @@ def _tagger(model: str) -> Tagger:
     return Tagger(model)
 
 
-def find_names(model: str, string: str, *, english: bool) -> list[Mention]:
+def find_names(model: str, string: str, *, english: bool) -> tuple[list[Mention], list[str]]:
+    """The mentions, and the words that the model took for names with too little confidence."""
     # A model would tag pieces of an address, has seen no Markdown, and misses capitals. Every offset stays.
     plain = _MARKUP.sub(" ", ADDRESS.sub(lambda address: " " * len(address[0]), string))
     plain = _SHOUTED.sub(_in_title_case, plain)
@@ -50,7 +52,8 @@ def find_names(model: str, string: str, *, english: bool) -> list[Mention]:
         tagged.add_places()
         tagged.add_titles()
         tagged.add_rare_words()
-    return list(tagged.mentions())
+    mentions = list(tagged.mentions())
+    return mentions, list(dict.fromkeys(string[start:end] for start, end in tagged.unsure))
 
 
 def _in_title_case(shouted: re.Match[str]) -> str:
@@ -64,6 +67,7 @@ class _Tagged:
         self._text = text
         self._types = [""] * len(text.tokens)
         self._confidence = [1.0] * len(text.tokens)
+        self.unsure: list[tuple[int, int]] = []
         self._begins: set[int] = set()
         self._defined = {(found[1] or found[2]).casefold() for found in _DEFINED.finditer(text.string)}
 
@@ -121,7 +125,8 @@ class _Tagged:
                     self._set(range(min(at, beside), max(at, beside) + 1), types[beside], begins=False)
         for at in untagged:
             word = text.tokens[at]
-            is_a_name = _is_rare(word) and not (word.isupper() or text.opens_sentence(at) or self._is_in_a_heading(at))
+            has_its_capital_anyway = text.opens_sentence(at) or self._is_in_a_heading(at)
+            is_a_name = _is_rare(word) and not word.isupper() and (not has_its_capital_anyway or self._is_a_subject(at))
             if is_a_name and not types[at]:
                 self._set(range(at, at + 1), "person" if is_given_name(word) else "thing")
 
@@ -129,7 +134,7 @@ class _Tagged:
         text = self._text
         start = None
         for at in range(len(text.tokens) + 1):
-            if start is not None and not self._continues(at):
+            if start is not None and (not self._continues(at) or self._ends_a_list(start, at)):
                 is_hyphenated = self._types[at - 1] == "person" and text.token(at - 2) == "-" and text.is_glued(at - 1)
                 keeps_end = is_hyphenated and text.tokens[at - 1] not in _AFTER_A_NAME
                 span = range(start, at) if keeps_end else _trimmed(text, range(start, at))
@@ -145,11 +150,24 @@ class _Tagged:
         if begins:
             self._confidence[span.start : span.stop] = [1.0] * len(span)
 
+    def _is_a_subject(self, at: int) -> bool:
+        """ "Volkswagen makes cars." The word is well known, and only ever with a capital."""
+        word, after = self._text.tokens[at], self._text.token(at + 1)
+        has_a_verb = after.islower() and (after.endswith(("s", "ed")) or after in ("had", "said", "will"))
+        return has_a_verb and lexicon.is_well_known(word) and word.lower() not in self._text.vocabulary
+
     def _extends(self, at: int, beside: int) -> bool:
         text, word = self._text, self._text.tokens[at]
         is_a_person = category_of(self._types[beside]) == "person"
         is_a_head = word.istitle() and lexicon.is_head(word) and not (is_a_person or text.opens_sentence(at))
         return is_a_head or (_is_rare(word) and not is_acronym(word)) or (abs(at - beside) > 1 and word.isupper())
+
+    def _ends_a_list(self, start: int, at: int) -> bool:
+        """The "and" of "Fiat, Opel and Ford", which a model may take for part of one name."""
+        follows_a_name = (
+            start > 1 and self._text.tokens[start - 1] == "," and self._types[start - 2] == self._types[start]
+        )
+        return follows_a_name and self._text.tokens[at] == "and" and self._types[start] == "organisation"
 
     def _continues(self, at: int) -> bool:
         """Whether a token is part of the name before it. A model often begins a new one inside a long name."""
@@ -191,15 +209,31 @@ class _Tagged:
             return True
         if name.islower() or name.casefold() in self._defined or name.lower() in lexicon.RANKS:
             return False
-        confidence = sum(self._confidence[span.start : span.stop]) / len(span)
         if is_given_name(words[0] if words else "") or lexicon.is_legal_form(text.tokens[span[-1]]):
             return True
         if text.token(span.start - 1) == "of" and text.token(span.start - 2) in _HEADS_OF_DEPARTMENTS:
             return any(map(lexicon.is_head, words))
-        if not text.opens_sentence(span.start):
-            return confidence >= _SURE_INSIDE_A_SENTENCE and not (self._is_in_a_heading(span.start) and len(words) == 1)
+        if sum(self._confidence[span.start : span.stop]) / len(span) >= self._confidence_needed(span):
+            return True
+        if not all(map(lexicon.is_generic, words)):
+            self.unsure.append((text.starts[span.start], text.ends[span[-1]]))
+        return False
+
+    def _confidence_needed(self, span: range) -> float:
+        """A firm's name stands bare, as in "runs Apple". But so may the terms of a contract, and a heading has no verb."""
+        text = self._text
         after = text.token(span.stop)
-        return confidence >= _SURE_AT_ITS_START and (after.islower() or (len(words) > 2 and after not in (".", ":")))
+        if text.opens_sentence(span.start):
+            has_more = after.islower() or (len(span) > 1 and after not in ("", ".", ":", "\n"))
+            return _SURE_AT_ITS_START if has_more else inf
+        if self._is_in_a_heading(span.start):
+            return _SURE_INSIDE_A_SENTENCE if len(span) > 1 else inf
+        is_bare = len(span) == 1 and text.token(span.start - 1) not in lexicon.DETERMINERS
+        return (
+            0
+            if is_bare and self._types[span.start] == "organisation" and not self._defined
+            else _SURE_INSIDE_A_SENTENCE
+        )
 
     def _is_in_a_heading(self, at: int) -> bool:
         line = self._text.string.rfind("\n", max(0, self._text.starts[at] - 200), self._text.starts[at])

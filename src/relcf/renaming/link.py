@@ -1,6 +1,7 @@
 """Spans as the user gives them, and which mentions are one entity's."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import dropwhile
 from typing import Any
 
 from relcf.errors import RelcfError, quoted
@@ -59,17 +60,24 @@ def link(string: str, mentions: Iterable[tuple[Mention, Hashable]]) -> list[list
         is_a_place = isinstance(group, str) and category_of(types[group]) != "person" and gazetteer.entry(spelt[group])
         hosts = [] if is_a_place else longer.get((group, True)) or longer.get((group, False), [])
         fullest = max(hosts, key=len, default="")
-        is_clear = hosts and all(set(host.split()) <= set(fullest.split()) for host in hosts)
+        is_clear = hosts and all(_is_part_of(host, fullest) for host in hosts)
         entity_type = types[fullest or group]
         entities.setdefault(fullest if is_clear else group, []).extend(one._replace(type=entity_type) for one in own)
     return sorted(map(sorted, entities.values()))
 
 
+def _is_part_of(name: str, fullest: str) -> bool:
+    return set(name.split()) <= {*fullest.split(), fullest[0]}
+
+
 def _usual_name(string: str, mention: Mention) -> str:
     """One key for "the United States" and "U.S."."""
     name = string[mention.start : mention.end]
+    if category_of(mention.type) == "person":  # "Mr Cook" is "Cook".
+        *titles, last = key(name).split() or [name]
+        return " ".join([*dropwhile(lexicon.RANKS.__contains__, titles), last])
     place = gazetteer.look_up(name) if gazetteer.inflection_of(name) == "name" else None
-    return key(place.names[0] if place and category_of(mention.type) != "person" else name)
+    return key(place.names[0] if place else name)
 
 
 def _usual_type(mentions: Sequence[Mention]) -> str:
@@ -83,7 +91,10 @@ def _short_forms(name: str, spelt: str, entity_type: str) -> set[str]:
     if len(words) < 2 or category in (None, "place") or is_acronym(spelt):
         return set()
     if category == "person":
-        return {words[0], words[-1], f"{words[0]} {words[-1]}", " ".join(words[1:]), " ".join(words[:-1])} - {name}
+        first, last = words[0], words[-1]
+        return {first, last, f"{first} {last}", f"{first[0]} {last}", " ".join(words[1:]), " ".join(words[:-1])} - {
+            name
+        }
     heads = (" ".join(words[:end]) for end in range(1, len(words)) if all(map(lexicon.is_generic, words[end:])))
     letters = "".join(word[0] for word in words if word not in lexicon.FUNCTION_WORDS)
     return {*(head for head in heads if not lexicon.is_generic(head)), *[letters] * (len(letters) > 1)}

@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -27,6 +27,7 @@ from relcf.renaming.verify import Annotated, verify
 T = TypeVar("T")
 
 MOST_CHARACTERS = 2_000_000
+_UNSURE = "the finder is unsure that it is a name"
 
 
 class Replacement(NamedTuple):
@@ -95,9 +96,11 @@ class Renamer:
             raise RelcfError(
                 f"--finder is {quoted(finder)}. Give a model's id or folder, or a function from a text to spans."
             )
+        if not isinstance(language, str | None):
+            raise RelcfError(f"--language is {quoted(language)}. Give a code such as 'en' or 'de'.")
         self.finder = finder
         self.source = name_source(names, language)
-        self.keep = (keep,) if isinstance(keep, str) else tuple(keep)
+        self.keep = tuple(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else (keep,)
         self.language = language
         if wrong := [name for name in self.keep if not isinstance(name, str)]:
             raise RelcfError(f"--keep holds {quoted(wrong[0])}. Give names, as text.")
@@ -115,13 +118,15 @@ class Renamer:
             raise RelcfError(f"rename takes one text, as a string, not {quoted(text)}.")
         require_short(text, "The text")
         english = is_english(self.language, words_of.__wrapped__(ADDRESS.sub("", text[:200_000])))
+        unsure: list[str] = []
         if entities is not None:
             mentions = read_spans(text, entities, "entities")
         elif callable(self.finder):
             mentions = read_spans(text, self.finder(text), "the finder's answer")
         else:
-            mentions = [(mention, None) for mention in find_names(os.fspath(self.finder), text, english=english)]
-        return Analysis(text, link(text, mentions), english=english, keep=self.keep)
+            found, unsure = find_names(os.fspath(self.finder), text, english=english)
+            mentions = [(mention, None) for mention in found]
+        return Analysis(text, link(text, mentions), english=english, keep=self.keep, unsure=unsure)
 
     def draw(self, analysis: Analysis, seed: int) -> Renamed:
         """One renaming of an analysed text."""
@@ -131,10 +136,14 @@ class Renamer:
             if not entity.is_numeric:
                 choice.rename(entity)
         spliced = rewrite(analysis, choice.names)
+        faults = verify(*_annotated(analysis, spliced))
         replacements = tuple(
             _replacement(analysis, entity, spliced) for entity in analysis.entities if entity in choice.renamed
         )
-        kept = {key(one.name): one for one in reversed([*_left(analysis, choice), *_leftovers(analysis, spliced)])}
+        # Whatever the check finds is listed too, so that nothing is left silently.
+        left = [*_left(analysis, choice), *(Kept(fault.name, fault.message) for fault in faults if fault.name)]
+        left += [Kept(name, _UNSURE) for name in analysis.unsure if name in spliced.text]
+        kept = {key(one.name): one for one in reversed(left)}
         restorer = Restorer(spliced.text, spliced.undo, spellings(analysis, choice.names, spliced))
         return Renamed(spliced.text, replacements, tuple(reversed(kept.values())), tuple(spliced.edits), restorer)
 
@@ -187,10 +196,8 @@ def _left(analysis: Analysis, choice: Choice) -> Iterator[Kept]:
             yield Kept(entity.name, reason)
 
 
-def _leftovers(analysis: Analysis, spliced: Spliced) -> Iterator[Kept]:
-    """What the check of the finished text finds is listed too, so that nothing is left silently."""
-    old = Annotated(analysis.text.string, analysis.mentions, english=analysis.text.english)
-    moved = [list(map(spliced.moved, own)) for own in analysis.mentions]
-    for fault in verify(old, Annotated(spliced.text, moved, english=old.english)):
-        if fault.name:
-            yield Kept(fault.name, fault.message)
+def _annotated(analysis: Analysis, spliced: Spliced) -> tuple[Annotated, Annotated]:
+    """The old text and the new, each with its mentions."""
+    text, moved = analysis.text, [list(map(spliced.moved, own)) for own in analysis.mentions]
+    old = Annotated(text.string, analysis.mentions, english=text.english, text=text)
+    return old, Annotated(spliced.text, moved, english=text.english)

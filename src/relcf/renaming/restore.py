@@ -9,6 +9,7 @@ from relcf.renaming.analyse import Analysis
 from relcf.renaming.cores.things import trimmed
 from relcf.renaming.english import lexicon
 from relcf.renaming.forms import NewNames, Slot, cores_in, render
+from relcf.renaming.name_lists import is_given_name
 from relcf.renaming.names import words_of
 from relcf.renaming.rewrite import Edit, Spliced, new_spelling
 from relcf.renaming.text import Mention, Phrases, Text
@@ -56,6 +57,8 @@ class Restorer:
             found = text.spelling(span)
             if found.islower() and not new.islower() and all(map(lexicon.is_ordinary, words_of(found))):
                 continue  # "Mark" may be a new name, but "mark" is a word.
+            if is_given_name(found) and text.token(span.stop).istitle() and not self._old.get(text.token(span.stop)):
+                continue  # "Mark Twain" is someone else.
             if found != new and (found.isupper() or found.islower()):
                 old = old.upper() if found.isupper() else old.lower()
             if "_" in found:
@@ -79,6 +82,8 @@ def spellings(analysis: Analysis, names: NewNames, spliced: Spliced) -> Iterator
         yield new_name.name, core.old
         if core.place and core.place.demonyms:  # An extractor may turn either into the other.
             yield render((Slot(core, "adjective"),), names), core.place.demonyms[0]
+            people = f"{core.place.citizen}s" if core.place.citizen else core.place.demonyms[0]
+            yield render((Slot(core, "citizens"),), names), people
         yield from (
             (word, core.old) for word in words_of(new_name.name) if len(word) > 3 and not lexicon.is_ordinary(word)
         )

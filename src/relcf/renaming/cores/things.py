@@ -8,7 +8,7 @@ from relcf.renaming.english import gazetteer, grammar, kinds, lexicon
 from relcf.renaming.english.derivation import respells
 from relcf.renaming.english.gazetteer import Toponym
 from relcf.renaming.entities import Entity
-from relcf.renaming.forms import Core, Form, Slot, cores_in
+from relcf.renaming.forms import Core, Form, Slot
 from relcf.renaming.name_lists import is_given_name
 from relcf.renaming.names import contains, is_acronym, is_caseless, key
 from relcf.renaming.text import Text
@@ -126,9 +126,9 @@ def add_proper_words(table: CoreTable, entity: Entity, span: range) -> None:
 
 
 def _follows_a_person(table: CoreTable, word: str) -> bool:
-    """Give a word the form of the person who goes by it alone, if there is one: "Sonic", in "Sonic Team"."""
+    """Give a word the form of the person who goes by it, if there is one: "Trump", in "Trump Tower"."""
     entry = table.people.get(word)
-    if not entry or is_given_name(word) or gazetteer.entry(word) or next(cores_in(entry.form)).entity.name != word:
+    if not entry or gazetteer.entry(word) or (entry.role == "given name" and is_given_name(word)):
         return False
     table.things.add(word, entry._replace(role="name"))
     return True
@@ -280,7 +280,8 @@ def _add_ordinary_name(table: CoreTable, entity: Entity, span: range, must_chang
 def _identifies(text: Text, entity: Entity, capitals: Sequence[int], telling: Sequence[int]) -> bool:
     """ "Apple" and "General Motors" do. Any country could have a "Supreme Court" or a "Ministry of Fisheries"."""
     words = [text.folded[at] for at in capitals]
-    is_a_post = words[0] in lexicon.RANKS and len(words) > 1 and not any(map(lexicon.is_head, words))
+    is_a_firm = words[0] == "general" and entity.category == "organisation"  # "General Electric"
+    is_a_post = words[0] in lexicon.RANKS and len(words) > 1 and not (is_a_firm or any(map(lexicon.is_head, words)))
     is_of_the_calendar = entity.category == "thing" and words[-1] in ("day", "friday", "monday", "sunday")
     is_a_field = text.token(capitals[0] - 1) == "of" and text.token(capitals[0] - 2).lower() in lexicon.OFFICES
     is_a_noun = words[-1].removesuffix("s") in lexicon.ROLES if len(words) > 1 else words[0].endswith(_PROCESSES)

@@ -164,10 +164,9 @@ class _Tagged:
 
     def _ends_a_list(self, start: int, at: int) -> bool:
         """The "and" of "Fiat, Opel and Ford", which a model may take for part of one name."""
-        follows_a_name = (
-            start > 1 and self._text.tokens[start - 1] == "," and self._types[start - 2] == self._types[start]
-        )
-        return follows_a_name and self._text.tokens[at] == "and" and self._types[start] == "organisation"
+        text, types = self._text, self._types
+        is_listed = start > 1 and text.tokens[start - 1] == "," and types[start - 2] == types[start] == "organisation"
+        return is_listed and text.tokens[at] == "and"
 
     def _continues(self, at: int) -> bool:
         """Whether a token is part of the name before it. A model often begins a new one inside a long name."""

@@ -12,13 +12,13 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from relcf import Renamer
+from relcf._support.terminal import text_table
 from relcf.auditing.figures import NameLedger
 from relcf.auditing.matching import Answer, Relations
 from relcf.auditing.questions import Case, Question
 from relcf.auditing.samples import Plan, case_of
 from relcf.cli.console import run
 from relcf.dataset.pairing import AS_GIVEN
-from relcf._support.terminal import text_table
 from relcf.scoring.verdict import name_verdict, percent
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

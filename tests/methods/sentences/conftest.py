@@ -24,7 +24,7 @@ def _process_state():
         "random": (random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()),
         "threads": torch.get_num_threads(),
         "gradients": torch.is_grad_enabled(),
-        "environment": dict(os.environ),
+        **{f"${name}": value for name, value in os.environ.items()},
         "logging": [(log.level, list(log.handlers)) for log in map(logging.getLogger, ("", "relcf", "transformers"))],
         "bars": (transformers_logging.is_progress_bar_enabled(), are_progress_bars_disabled()),
         "signal": signal.getsignal(signal.SIGTERM),
@@ -33,6 +33,10 @@ def _process_state():
 
 @contextmanager
 def leaving_no_trace():
+    # Loading any model imports it, and the import sets TORCHINDUCTOR_CACHE_DIR. That is torch's own affair.
+    import torch._dynamo  # noqa: F401
+
     before = _process_state()
     yield
-    assert [name for name, value in _process_state().items() if value != before[name]] == []
+    after = _process_state()
+    assert [name for name in before | after if before.get(name) != after.get(name)] == []

@@ -44,7 +44,8 @@ def api() -> Iterator[str]:
     yield "# Python API\n\n`make docs` renders this page into `site/`. `help(relcf.audit)` shows the same text."
     functions = [f"relcf.{name}" for name in relcf.__all__ if inspect.isfunction(getattr(relcf, name))]
     for name, members in (dict.fromkeys(functions) | _MEMBERS).items():
-        yield f"::: {name}" + ("" if members is None else f"\n    options:\n      members: [{members}]")
+        options = f"\n    options:\n      members: [{members}]\n      inherited_members: [{members}]"
+        yield f"::: {name}" + ("" if members is None else options)
 
 
 def commands() -> Iterator[str]:

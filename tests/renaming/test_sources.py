@@ -135,3 +135,14 @@ def test_a_proposal_that_is_no_name_is_an_error(proposal):
 )
 def test_people_s_own_type_names_are_understood(category, names):
     assert [category_of(name) for name in names] == [category] * len(names)
+
+
+def test_names_are_invented_in_every_language_that_has_lists():
+    languages = sorted({one[:2] for one in name_lists._locales()})
+    locales = {language: locale for language in languages if (locale := name_lists.locale_for(language))}
+    assert len(locales) > 30
+    for language, locale in locales.items():
+        old = name_lists.of_locale(locale).surnames["man"][0]
+        for category, kind in (("person", None), ("person", "monarch"), ("place", "settlement")):
+            request = NameRequest(old, category, category, kind, "woman", english=False)
+            assert next(InventedNames(language).propose(request, random.Random(0))).name != old

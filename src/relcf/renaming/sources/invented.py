@@ -11,7 +11,7 @@ from importlib.resources import files
 from relcf.renaming import name_lists
 from relcf.renaming.english import gazetteer, lexicon
 from relcf.renaming.english.kinds import TITLES
-from relcf.renaming.names import CACHED_WORDS, is_acronym, unaccented
+from relcf.renaming.names import CACHED_WORDS, is_acronym, script_of, unaccented
 from relcf.renaming.sources import NameRequest, Proposal
 
 INVENTED = "invented"
@@ -152,7 +152,8 @@ def _halves(locale: str, table: str, gender: str) -> tuple[list[str], dict[str, 
     """The starts of the names, and their ends under the two letters that come before."""
     starts, ends = [], defaultdict(list)
     for name in getattr(name_lists.of_locale(locale), table)[gender]:
-        for cut in range(3, len(name) - 1) if name[1:] == name[1:].lower() and not name.islower() else ():
+        is_a_particle = name.islower() and script_of(name) != "GEORGIAN"  # That script has no capitals.
+        for cut in range(3, len(name) - 1) if name[1:] == name[1:].lower() and not is_a_particle else ():
             starts.append(name[:cut])
             ends[name[cut - 2 : cut]].append(name[cut:])
     return starts, dict(ends)

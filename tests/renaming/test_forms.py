@@ -307,3 +307,8 @@ def test_a_decade_does_not_move_with_the_years():
     text = "She came in 2004, in the early 2000s and stayed."
     analysis = Analysis(text, [[Mention(12, 16, "TIME")], [Mention(31, 36, "TIME")]])
     assert [analysis.text.spelling(site.span) for site in analysis.sites] == ["2004"]
+
+
+def test_a_name_that_runs_over_a_line_end_is_a_full_name():
+    one, other = (rename(f"[Ramon{gap}Echeverria:0:PER] left.").text for gap in " \n")
+    assert other == one.replace(" ", "\n", 1)

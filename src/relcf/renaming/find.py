@@ -20,13 +20,17 @@ _MARKUP = re.compile(r"[*_`\[\]\ud800-\udfff]")
 _SHOUTED = re.compile(r"\b[A-Z]{2,}(?:[ \n&,-]+[A-Z]{2,}\b)+")
 _LABEL = re.compile(r"(?:(?P<place>[BIELSU])[-_])?(?P<type>.+)")
 _DEFINED = re.compile(
-    r"\((?:the|an?|each an?|together,? the) [\"“]([^\"”\n]{1,60})[\"”]|[\"“]([^\"”\n]{1,60})[\"”] means"
+    r"\((?:(?:the|an?|each an?|together,? the) |(?=.\w+(?:ee|er|or).\)))[\"“]([^\"”\n]{1,60})[\"”]"
+    r"|[\"“]([^\"”\n]{1,60})[\"”] means"
 )
 _QUOTED_TITLE = re.compile(
     r"[\"“]((?:[A-Z][\w'’]*)(?: (?:[A-Z][\w'’]*|a|an|and|for|in|of|on|the|to|with)){1,8})[,.]?[\"”]"
 )
 _HYPHENATED = re.compile(r"\b[A-Z]\w{0,20}-\w+")
 _BETWEEN_NAMES = frozenset(""",;:()/|#"“”""")
+_CLAUSE_NUMBER = re.compile(r"^ *(?:Article |Clause |Section )?\d[\d.]* +\Z", re.MULTILINE)
+_DOCUMENTS = lexicon.word_set("addendum agreement amendment annex appendix clauses contract exhibit lease schedule")
+_GREETINGS = lexicon.word_set("cheers congrats dear hello hey hi morning thanks welcome")
 _AFTER_A_NAME = lexicon.word_set("backed era led like owned run style")  # "Biden-era"
 _HEADS_OF_DEPARTMENTS = ("Director", "Head", "VP")
 # Chosen on the tuning texts. Below these, a model's ordinary words are mostly headings and defined terms.
@@ -201,27 +205,49 @@ class _Tagged:
         """Ordinary words are a name only by their capitals, which a heading or a defined term has anyway."""
         text = self._text
         words = [word for word in text.tokens[span.start : span.stop] if word.isalpha()]
-        name = text.spelling(span)
+        name, is_a_person = text.spelling(span), self._types[span[-1]] == "person"
         if name.casefold() in self._defined and text.token(span.start - 2) == "the" and len(words) == 1:
             return is_acronym(name)  # '(the "Guarantor")'
-        if not text.english or not all(map(lexicon.is_ordinary, words)) or gazetteer.entry(name) or is_acronym(name):
+        if not text.english or gazetteer.entry(name) or is_acronym(name):
+            return not (is_a_person and lexicon.is_generic(name))  # "Ask HR."
+        may_be_a_term = not is_a_person or name.casefold() in self._defined
+        if not all(lexicon.is_ordinary(word) or (may_be_a_term and lexicon.is_compound(word)) for word in words):
             return True
-        if name.islower() or name.casefold() in self._defined or name.lower() in lexicon.RANKS:
+        if not words or self._is_a_term(span, words):
             return False
-        if is_given_name(words[0] if words else "") or lexicon.is_legal_form(text.tokens[span[-1]]):
+        if is_given_name(words[0]) or lexicon.is_legal_form(words[-1]):
             return True
-        if text.token(span.start - 1) == "of" and text.token(span.start - 2) in _HEADS_OF_DEPARTMENTS:
-            return any(map(lexicon.is_head, words))
         if sum(self._confidence[span.start : span.stop]) / len(span) >= self._confidence_needed(span):
             return True
         if not all(map(lexicon.is_generic, words)):
             self.unsure.append((text.starts[span.start], text.ends[span[-1]]))
         return False
 
+    def _is_a_term(self, span: range, words: Sequence[str]) -> bool:
+        """A defined term, a kind of document, a rank, a department or a label."""
+        text, name = self._text, self._text.spelling(span)
+        if name.islower() or name.casefold() in self._defined or name.lower() in lexicon.RANKS:
+            return True
+        is_led = text.token(span.start - 1) == "of" and text.token(span.start - 2) in _HEADS_OF_DEPARTMENTS
+        is_a_department = is_led and not any(map(lexicon.is_head, words))
+        return is_a_department or words[-1].lower() in _DOCUMENTS or self._is_a_label(span)
+
+    def _is_a_label(self, span: range) -> bool:
+        """One word that heads a clause or a field: "2. Grant.", "Venue:"."""
+        text, after = self._text, self._text.token(span.stop)
+        if len(span) > 1:
+            return False
+        if after == ".":
+            start = text.starts[span.start]
+            return _CLAUSE_NUMBER.search(text.string, max(0, start - 20), start) is not None
+        return after == ":" and text.opens_sentence(span.start) and not is_given_name(text.tokens[span.start])
+
     def _confidence_needed(self, span: range) -> float:
-        """A firm's name stands bare, as in "runs Apple". But so may the terms of a contract, and a heading has no verb."""
+        """A firm's name stands bare, as in "runs Apple", but so may a contract's terms. A heading has no verb."""
         text = self._text
         after = text.token(span.stop)
+        if len(span) == 1 and not lexicon.is_ordinary(text.tokens[span.start]) and text.token(span.start - 1) == "the":
+            return inf  # "The Franchisee"
         if text.opens_sentence(span.start):
             has_more = after.islower() or (len(span) > 1 and after not in ("", ".", ":", "\n"))
             return _SURE_AT_ITS_START if has_more else inf
@@ -241,7 +267,7 @@ class _Tagged:
 
 def _is_rare(word: str) -> bool:
     is_a_word = lexicon.is_ordinary(word) or word.lower() in lexicon.RANKS or word.lower() in lexicon.PARTICLES
-    return len(word) > 2 and not (is_a_word or gazetteer.entry(word))
+    return len(word) > 2 and not (is_a_word or lexicon.is_compound(word) or gazetteer.entry(word))
 
 
 def _trimmed(text: Text, span: range) -> range:
@@ -253,9 +279,14 @@ def _trimmed(text: Text, span: range) -> range:
             word.islower() and text.is_cased and text.english and lexicon.is_ordinary(word)
         )
 
+    def is_a_prefix(at: int) -> bool:
+        """ "Hi Kenji", or a senator's party in "D-Minn."."""
+        is_a_greeting = text.folded[at] in _GREETINGS and text.opens_sentence(at)
+        return is_a_greeting or text.following(at, 2) in ("D - ", "R - ")
+
     while span and is_loose(span[-1]):
         span = span[:-1]
-    while span and (is_loose(span[0]) or text.following(span.start, 2) in ("D - ", "R - ")):  # "D-Minn."
+    while span and (is_loose(span[0]) or is_a_prefix(span[0])):
         span = span[1:]
     letters = sum(map(str.isalpha, text.spelling(span)))
     return span if letters > 1 or (letters and len(text.spelling(span)) > 1) else range(0)

@@ -31,7 +31,7 @@ def reason_to_keep(text: Text, entity: Entity, occurrences: Occurrences, *, is_f
         return None
     if entity.kind == "language":
         return "it is a language"
-    is_a_full_name = entity.category == "person" and " " in entity.name
+    is_a_full_name = entity.category == "person" and len(entity.name.split()) > 1
     if entity.category and not is_a_full_name and _is_explained(text, entity, occurrences, is_first):
         return "the text explains what the name means"
     if entity.category == "thing" and entity.kind not in kinds.TITLES and _is_a_word_too(text, entity, occurrences):

@@ -34,6 +34,8 @@ def add_addresses(table: CoreTable, entities: Sequence[Entity]) -> None:
         form = _spelt_with(text.tokens[at], forms)
         if len(text.tokens[at]) == 1 and text.token(at + 1) == ".":  # The initial in "t.cook"
             form = forms.get(text.folded[at] + _squash(text.token(at + 2)), ())[:1]
+        elif len(text.tokens[at]) == 1 and text.token(at - 1) == ".":  # And in "tim.c"
+            form = forms.get(_squash(text.token(at - 2)) + text.folded[at], ())[-1:]
         if form and text.folded[at] not in _PROTOCOL and not is_a_mention:
             table.fix(Site(range(at, at + 1), form, "lower" if text.tokens[at].islower() else "as proposed"))
 

@@ -133,10 +133,8 @@ class People:
             return False
         if first in _FAMILY_FIRST:
             return first in alone or "-" in last or not is_given_name(first)
-        titled = ("Mr", "Mrs", "Ms", "Dr")
-        return first in alone and any(
-            f"{title}{dot} {first}" in self._text.string for title in titled for dot in ("", ".")
-        )
+        titled = rf"\b(Mr|Mrs|Ms|Dr)\.? {re.escape(first)}\b(?!\s+{re.escape(last)})"
+        return first in alone and re.search(titled, self._text.string) is not None
 
     def _add_turned_round(self, entity: Entity, name: PersonName) -> None:
         """New names have the family name last, so "Lee Jae-yong" and "Mr Lee" become "Ivo Marten" and "Mr Marten"."""
@@ -201,7 +199,7 @@ class People:
     def _slot(self, entity: Entity, old: str, role: Role, *, is_regnal: bool = False) -> Slot:
         known, words = self._own.setdefault(entity, {}), phrase_key(old)
         if words not in known:
-            known[words] = self._related(entity, old, role, " " not in entity.name) or Slot(
+            known[words] = self._related(entity, old, role, len(entity.name.split()) == 1) or Slot(
                 self._core(entity, old, role, is_regnal)
             )
         self._table.add(old, (known[words],))
@@ -230,7 +228,7 @@ class People:
         if not core or (role == "given name" and entity.gender and core.entity.gender not in (None, entity.gender)):
             core = Core(old, role, entity, "monarch" if is_regnal else None)
             self._cores.setdefault((phrase_key(old), role), core)
-            if role == "given name" and " " in entity.name:
+            if role == "given name" and len(entity.name.split()) > 1:
                 self._given_names.setdefault(fold(old)[:2], []).append(core)
             if role == "surname" and not (lexicon.is_ordinary(old) or gazetteer.entry(old)):
                 self._table.bases.add(old, core)

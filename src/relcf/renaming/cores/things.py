@@ -105,6 +105,8 @@ def add_proper_words(table: CoreTable, entity: Entity, span: range) -> None:
         if entity.category == "organisation" and text.english and not table.cores(span):
             run = _with_words_before(table, run, span)
         old = text.spelling(run)
+        if old.isupper() and old.title() in text.vocabulary:  # "VIRU", among the parties of a contract.
+            old = old.title()
         if _follows_a_person(table, old) or table.add_derived(old):
             continue
         if base := table.base_in_text(old):  # "Silesia" is the core, even if only "Silesian" is a mention.
@@ -204,6 +206,7 @@ def _is_proper(table: CoreTable, word: str) -> bool:
         or is_acronym(word)
         or _NUMERAL.fullmatch(word)
         or _is_a_particle(word)
+        or lexicon.is_legal_form(word)
         or not any(map(str.isalpha, word[:3]))
     ):
         return False

@@ -41,7 +41,9 @@ _VERBS_AND_ADVERBS = word_set(
 FUNCTION_WORDS = PREPOSITIONS | CONJUNCTIONS | DETERMINERS | PRONOUNS | _VERBS_AND_ADVERBS
 
 _BRANDS = word_set(WORDS["brands"])
-_LEGAL_FORMS = word_set("ag bv co corp gmbh inc limited llc llp ltd nv plc pty sa")
+_LEGAL_FORMS = word_set("ag bv co corp gmbh inc limited llc llp ltd nv oü plc pty sa sarl sas srl")
+_PREFIX = re.compile("^(anti|co|counter|head|inter|non|over|pre|re|sub|un|under)(?=.{5})")
+_SUFFIXES = ("", "ed", "ee", "ees", "er", "ers", "ographer", "or", "ors", "um")
 _ENGLISH_ENDING = re.compile(
     r"(?<=\w{4})(able|ful|graphy|hood|ical|less|logy|ment|ness|onic|orate|ous|ship|sphere|surgery|tion|tive|ulate)s?$"
 )
@@ -69,6 +71,15 @@ def is_ordinary(word: str) -> bool:
     if word.lower() in PARTICLES or word.lower() in _BRANDS:
         return False
     return bool(is_common(word) or _ENGLISH_ENDING.search(word))
+
+
+def is_compound(word: str) -> bool:
+    """Whether it is made from a common word, as "Subcontractor" and "Franchisee" are. So are some names."""
+    stem = _PREFIX.sub("", word.lower())
+    roots = (
+        stem.removesuffix(suffix) + ending for suffix in _SUFFIXES if stem.endswith(suffix) for ending in ("", "e")
+    )
+    return not is_well_known(word) and any(len(root) > 4 and is_common(root) for root in roots)
 
 
 def is_well_known(word: str) -> bool:

@@ -4,7 +4,9 @@ python -m scripts.real_audit ask WORK --redocred test_revised.json    # then ans
 python -m scripts.real_audit record WORK                              # under the same version of relcf
 python -m scripts.real_audit sheet WORK                               # then label WORK/sheet-* into WORK/labels-*
 python -m scripts.real_audit tally WORK
-python -m scripts.real_audit tally                                    # the stored half: the news-like texts
+
+Rounds A to D are the default audit, and E to H are optional. scripts/measurements/audit has the model-written news-like
+texts, and in `plain` and `complete` the model-written answers and labels for them, which `tally` takes as WORK.
 """
 
 import json
@@ -17,7 +19,7 @@ from typing import Annotated, Any
 
 import typer
 
-from relcf import Renamer, formats
+from relcf import RelcfError, Renamer, formats
 from relcf.auditing.figures import NameLedger
 from relcf.auditing.matching import Relations
 from relcf.auditing.questions import Case, Question, Renaming
@@ -112,12 +114,12 @@ def sheet(work: Work) -> None:
 
 
 @app.command()
-def tally(
-    work: Work = STORED, times: Annotated[int, typer.Option(min=2, max=4, help="Repeats, and renamings.")] = 2
-) -> None:
+def tally(work: Work, times: Annotated[int, typer.Option(min=2, max=4, help="Repeats, and renamings.")] = 2) -> None:
     """Print the audit's figures, and how the blind reading labelled each verdict's triples."""
     rows = list(_read(work, "answered-*.jsonl"))
     labels = {row["id"]: row["label"] for row in _read(work, "labels-*.jsonl")}
+    if not rows or any(len(row["originals"]) < times for row in rows):
+        raise RelcfError(f"{work} has no record of {times} repeats. Answer that many rounds, and run `record`.")
     sources = sorted({row["document"].partition("/")[0] for row in rows})
     for source in [*sources, ""] if len(sources) > 1 else sources:
         ledger = _ledger([row for row in rows if row["document"].startswith(source)], times)

@@ -69,7 +69,8 @@ def test_the_simulation():
 
 
 def test_the_stored_answers_replay(call):
-    assert "'remembered': 7, 'read': 218" in call(real_audit.app, "tally")[1]
+    out = call(real_audit.app, "tally", real_audit.STORED / "complete")[1]
+    assert "loses 13.8%" in out and "remembered, of 59 labelled: 93.2%" in out
 
 
 TEXT = "Tim Cook runs Acme Web Services. Mr Cook joined it in March 1998, in Austria. Tea helps."

@@ -35,9 +35,9 @@ _STEM = 5
 _ANY = ""  # No relation has this id.
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SENTENCE_END = re.compile(
-    r"""(?:(?<=[^\W_]{3}[.!?])(?<!Mrs\.)|(?<=[.!?]["”’)]))\s+(?=\W?[^\Wa-z])|\n\s*\n|(?<=[。！？])"""
+    r"""(?:(?<=[^\W_]{3}[.!?])(?<!Mrs\.)|(?<=\d[.!?])|(?<=[.!?]["”’)]))\s+(?=\W?[^\Wa-z])|\n\s*\n|(?<=[。！？])"""
 )
-_LONGEST_PASSAGE = 400
+_LONGEST_PASSAGE = 800
 
 
 class End(NamedTuple):

@@ -144,9 +144,9 @@ def test_too_little_evidence_never_reads_and_passes_no_gate(extract, options, re
         found.require("name_dependence<=0.1")
 
 
-def test_the_default_finder_does_not_vouch_for_other_languages(monkeypatch):
-    monkeypatch.setattr("relcf.renaming.renamer.find_names", lambda model, text, english: [])
-    assert "knows only English" in relcf.audit(reads, TEXTS[:3], language="de").verdict_sentence
+def test_the_default_finder_does_not_vouch_for_other_languages():
+    german = "Die Stadt liegt am Rhein, und Anna Weber wurde dort im Winter geboren, als es noch keine Brücke gab."
+    assert "knows only English, and 1 of the 2" in relcf.audit(reads, [german, TEXT]).too_little
 
 
 def test_requirements():

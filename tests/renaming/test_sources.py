@@ -146,3 +146,10 @@ def test_names_are_invented_in_every_language_that_has_lists():
         for category, kind in (("person", None), ("person", "monarch"), ("place", "settlement")):
             request = NameRequest(old, category, category, kind, "woman", english=False)
             assert next(InventedNames(language).propose(request, random.Random(0))).name != old
+
+
+def test_a_text_with_more_people_than_there_are_given_names():
+    proposals = InventedNames().propose(NameRequest("Old", "person", "", "monarch"), random.Random(1))
+    people = [next(proposals).name for _ in range(150)]
+    renamed = rename(" ".join(f"[{name}:{number}:PER] came." for number, name in enumerate(people)))
+    assert len(renamed.replacements) == 150

@@ -28,7 +28,10 @@ _QUOTED_TITLE = re.compile(
 )
 _HYPHENATED = re.compile(r"\b[A-Z]\w{0,20}-\w+")
 _BETWEEN_NAMES = frozenset(""",;:()/|#"“”""")
+_PERSONAL_NAME = re.compile(r"(?<![\w-])(?:(?:[A-Z]\.|[A-Z][a-z]+) ){1,3}[A-Z][a-z]+(?![\w-]| [A-Z])")
+_TITLES = ("Dr", "Madam", "Miss", "Mr", "Mrs", "Ms")
 _CLAUSE_NUMBER = re.compile(r"^ *(?:Article |Clause |Section )?\d[\d.]* +\Z", re.MULTILINE)
+_HEADING = re.compile(r"\w+\.|\w+( (and|of|[A-Z]\w+))+(\.|\r?\n\r?\n)")
 _DOCUMENTS = lexicon.word_set("addendum agreement amendment annex appendix clauses contract exhibit lease schedule")
 _GREETINGS = lexicon.word_set("cheers congrats dear hello hey hi morning thanks welcome")
 _AFTER_A_NAME = lexicon.word_set("backed era led like owned run style")  # "Biden-era"
@@ -56,6 +59,7 @@ def find_names(model: str, string: str, *, english: bool) -> tuple[list[Mention]
         tagged.add_places()
         tagged.add_titles()
         tagged.add_rare_words()
+        tagged.complete_people()
     mentions = list(tagged.mentions())
     return mentions, list(dict.fromkeys(string[start:end] for start, end in tagged.unsure))
 
@@ -133,6 +137,21 @@ class _Tagged:
             is_a_name = _is_rare(word) and not word.isupper() and (not has_its_capital_anyway or self._is_a_subject(at))
             if is_a_name and not types[at]:
                 self._set(range(at, at + 1), "person" if is_given_name(word) else "thing")
+
+    def complete_people(self) -> None:
+        """A model often cuts a person's name, or takes it for a firm's, in one place and not in another."""
+        text, types = self._text, self._types
+        known = {word for word, own in zip(text.tokens, types, strict=True) if own == "person" and word.istitle()}
+        for found in _PERSONAL_NAME.finditer(text.string):
+            span = text.span(*found.span())
+            words = [word for word in text.tokens[span.start : span.stop] if len(word) > 1 and "." not in word]
+            is_tagged = any(types[span.start : span.stop])
+            if not (is_tagged and words) or any(map(lexicon.is_generic, words)) or gazetteer.occurs_in(found[0]):
+                continue
+            is_titled = words[0] in _TITLES and len(words) > 1
+            opens_as_one = words[0] in known and is_given_name(words[0]) and not lexicon.is_ordinary(words[-1])
+            if is_titled or opens_as_one or known.issuperset(words):
+                self._set(span, "person")
 
     def mentions(self) -> Iterator[Mention]:
         text = self._text
@@ -233,14 +252,13 @@ class _Tagged:
         return is_a_department or words[-1].lower() in _DOCUMENTS or self._is_a_label(span)
 
     def _is_a_label(self, span: range) -> bool:
-        """One word that heads a clause or a field: "2. Grant.", "Venue:"."""
-        text, after = self._text, self._text.token(span.stop)
-        if len(span) > 1:
-            return False
-        if after == ".":
-            start = text.starts[span.start]
-            return _CLAUSE_NUMBER.search(text.string, max(0, start - 20), start) is not None
-        return after == ":" and text.opens_sentence(span.start) and not is_given_name(text.tokens[span.start])
+        """It heads a clause or a field: "2. Grant.", "4. Rent and Deposit", "Venue:"."""
+        text = self._text
+        start = text.starts[span.start]
+        if _CLAUSE_NUMBER.search(text.string, max(0, start - 20), start):
+            return _HEADING.match(text.string, start) is not None
+        is_a_field = len(span) == 1 and text.token(span.stop) == ":" and text.opens_sentence(span.start)
+        return is_a_field and not is_given_name(text.tokens[span.start])
 
     def _confidence_needed(self, span: range) -> float:
         """A firm's name stands bare, as in "runs Apple", but so may a contract's terms. A heading has no verb."""

@@ -76,7 +76,8 @@ def _is_a_word_too(text: Text, entity: Entity, occurrences: Occurrences) -> bool
     phrases.add(entity.name, entity.name)
     return any(
         text.spelling(span).islower() and not (occurrences.hosts(span) or text.token(span.start - 1) in "./@")
-        for span, _ in phrases.find(text)
+        for start in text.positions[words[0]]
+        for span, _ in phrases.at(text, start)
     )
 
 

@@ -67,7 +67,7 @@ def link(string: str, mentions: Iterable[tuple[Mention, Hashable]]) -> list[list
 
 
 def _is_part_of(name: str, fullest: str) -> bool:
-    return set(name.split()) <= {*fullest.split(), fullest[0]}
+    return set(name.split()) <= {*fullest.split(), *(word[0] for word in fullest.split())}
 
 
 def _usual_name(string: str, mention: Mention) -> str:
@@ -91,10 +91,10 @@ def _short_forms(name: str, spelt: str, entity_type: str) -> set[str]:
     if len(words) < 2 or category in (None, "place") or is_acronym(spelt):
         return set()
     if category == "person":
-        first, last = words[0], words[-1]
-        return {first, last, f"{first} {last}", f"{first[0]} {last}", " ".join(words[1:]), " ".join(words[:-1])} - {
-            name
-        }
+        first, *middle, last = words
+        letters = [word[0] for word in middle]
+        forms = [first], [last], [first, last], [first[0], last], [first[0], *letters, last], words[1:], words[:-1]
+        return set(map(" ".join, forms)) - {name}
     heads = (" ".join(words[:end]) for end in range(1, len(words)) if all(map(lexicon.is_generic, words[end:])))
     letters = "".join(word[0] for word in words if word not in lexicon.FUNCTION_WORDS)
     return {*(head for head in heads if not lexicon.is_generic(head)), *[letters] * (len(letters) > 1)}

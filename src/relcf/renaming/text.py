@@ -58,6 +58,13 @@ class Text:
         return frozenset(self.tokens)
 
     @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for at, token in enumerate(self.tokens):
+            positions.setdefault(token, []).append(at)
+        return positions
+
+    @cached_property
     def is_cased(self) -> bool:
         return self.string != self.string.lower()
 

@@ -24,6 +24,7 @@ _BEFORE_AN_ACRONYM = re.compile(
 _EXCHANGE = re.compile(r"\. [A-Z]{1,2} \)")  # As in "(NVDA.O)".
 _NUMBERED = re.compile(r"[A-Z]{3,6}\d")  # "BBC1"
 _NICKNAME = re.compile(r"\b(?:nicknamed?|dubbed|known (?:\w+ ){0,3}as) (the )?[\"“] ?([Tt]he )?([A-Z][^\"”,.\n]{1,40})")
+_BEFORE_NO_PERSON = lexicon.DETERMINERS | {",", "in"}
 _PHONETIC = re.compile("[ˈˌːəɪʊɛɔɑʃʒŋɡɐɨʁ]")
 _LONGEST_BRACKET = 40
 
@@ -144,6 +145,8 @@ class Acronyms:
         self._by_initials: dict[str, range] = {}
         self._by_letter: dict[str, list[range]] = {}
         self._regions: list[range] = []
+        people = (entity for entity in entities if entity.category == "person" and len(entity.name.split()) == 2)
+        self._people = {initials(person.name): person.names[person.name] for person in people}
         self._by_end: dict[int, range] = {}
         for entity in entities:
             for name, span in entity.names.items():
@@ -198,6 +201,10 @@ class Acronyms:
             sum(is_acronym(name) for e in hosts for name in e.names) > 1
         ):  # Two call signs cannot be one name's initials.
             own = [span for span in own if abbreviates(word, text.spelling(span))]
+        is_anothers = (hosts and not lexicon.is_generic(word)) or gazetteer.entry(word)
+        is_bare = text.word_before(at) not in _BEFORE_NO_PERSON and not text.token(at - 1).isdigit()
+        if word in self._people and is_bare and not is_anothers:  # "MA will ask."
+            own = [self._people[word]]
         if (lexicon.is_generic(letters) or lexicon.is_legal_form(letters)) and not own:
             return
         by_initials = self._by_initials.get(letters) if hosts or len(letters) > 2 else None

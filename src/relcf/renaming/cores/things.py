@@ -117,10 +117,11 @@ def add_proper_words(table: CoreTable, entity: Entity, span: range) -> None:
                 continue
         is_alone = run == trimmed(text, span)
         core = Core(old, "name", entity, entity.kind if entity.category != "person" else None)
-        table.add(
-            old,
-            _inflected(core, is_alone=is_alone, ends_the_name=run.stop == span.stop) if text.english else (Slot(core),),
+        form = (
+            _inflected(core, is_alone=is_alone, ends_the_name=run.stop == span.stop) if text.english else (Slot(core),)
         )
+        is_clipped = entity.category == "place" and len(old) < 6 and text.following(run.stop, 2) == ". , "  # "Minn.,"
+        table.add(old, (Slot(core, "clipped"),) if is_clipped else form)
         for word in text.tokens[run.start : run.stop]:
             if _is_proper(table, word) and word[0].isupper() and not is_given_name(word) and len(word) > 2:
                 table.add(word, (Slot(core),))  # "Penh", should it stand without "Phnom".

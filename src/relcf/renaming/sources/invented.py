@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import count
 
 from relcf.renaming import name_lists
 from relcf.renaming.english import gazetteer, lexicon
@@ -23,6 +24,7 @@ _ORIGINS = list(_TOWN_ENDINGS)
 _TITLES = [" ".join(pattern.split()) for pattern in _STYLES["titles"]["patterns"].split(";")]
 _UNSPACED_LANGUAGES = ("ja", "ko", "zh")
 _TRIES = 100
+_REAL_GIVEN_NAMES = 12
 _FEWEST_GIVEN_NAMES = 8
 _OFFENSIVE = re.compile(
     "adolf|anal|anus|arse|bitch|cock|coon|cum|cun|dick|fag|fart|fuck|hardon|hitl|homo|kike|m[ou]ham|nazi|nig|piss|puta"
@@ -47,10 +49,15 @@ class InventedNames:
 
     def propose(self, request: NameRequest, rng: random.Random) -> Iterator[Proposal]:
         locale = self._locale(request)
-        while request.category:
+        for refused in count() if request.category else ():
             origin = locale or rng.choice(_ORIGINS)
-            make = self._person if request.category == "person" else self._thing
-            yield Proposal(make(request, origin, rng), request.kind, request.gender, INVENTED)
+            if request.category == "person":
+                # With no surname beside it, a real given name could name a real person. A long text uses them up.
+                is_made_up = request.kind == "monarch" or refused >= _REAL_GIVEN_NAMES
+                name = self._person(request, origin, rng, is_made_up=is_made_up)
+            else:
+                name = self._thing(request, origin, rng)
+            yield Proposal(name, request.kind, request.gender, INVENTED)
 
     def _locale(self, request: NameRequest) -> str | None:
         """The one locale that a name must follow, if it is not free to vary."""
@@ -61,13 +68,13 @@ class InventedNames:
             return own
         return name_lists.locale_for(by_script) if by_script else None
 
-    def _person(self, request: NameRequest, locale: str, rng: random.Random) -> str:
+    def _person(self, request: NameRequest, locale: str, rng: random.Random, *, is_made_up: bool) -> str:
         gender = request.gender or "man"
         if locale[:2] in _UNSPACED_LANGUAGES:
             surnames = name_lists.of_locale(locale).surnames["man"]
             return self._new(lambda: rng.choice(surnames) + _two_characters(locale, gender, rng))
         is_english = request.english and locale in _TOWN_ENDINGS
-        if request.kind == "monarch":  # With no surname beside it, a real given name could name a real person.
+        if is_made_up:
             given = self._new(lambda: _spliced(locale, "given", gender, rng), is_ascii=is_english)
         else:
             given = rng.choice(_given_names(locale, request.gender, is_english))

@@ -4,6 +4,7 @@ import csv
 import json
 import random
 from functools import partial
+from itertools import count
 
 import pandas as pd
 import pytest
@@ -20,6 +21,7 @@ from tests.backends.llm.scripted_server import completion, last_message
 
 TEXTS = [". ".join(text.split(". ")[:2]) + "." for text in made_up_texts(45)]
 KNOWN = {facts_in(text)[0][0] for text in TEXTS}
+CALLS = count()
 audit = partial(relcf.audit, finder=find_names)
 
 
@@ -29,6 +31,11 @@ def reads(example):
 
 def remembers(example):
     return [*reads(example), *((name, "citizen of", "Narnia") for name in example.entities if name in KNOWN)]
+
+
+def remembers_at_random(example):
+    """Another fact from memory on every call."""
+    return [*reads(example), *((name, "won", f"prize{next(CALLS)}") for name in example.entities if name in KNOWN)]
 
 
 def spans_rows(texts):
@@ -132,6 +139,9 @@ def test_with_a_fixed_set_of_labels_another_label_or_direction_is_another_triple
     [
         (lambda example: [], {}, "gave 0 triples"),
         (lambda example: [("Narnia", "borders", "Oz")], {}, "Only 0% of its triples"),
+        (lambda example: [(person, "", "") for person, *_ in reads(example)], {}, "Only 0% of its triples"),
+        (lambda example: [(name, "is", name) for name in example.entities], {}, "Only 0% of its triples"),
+        (remembers_at_random, {}, "memory which varies"),
         (reads, {"finder": lambda text: []}, "no copy under other names"),
         (reads, {"repeats": 1}, "only once"),
         (reads, {"limit": 20}, "More texts"),
@@ -281,7 +291,7 @@ def test_a_built_dataset_is_answered_from_a_file_too(tmp_path):
 
 def test_a_comparison_fails_if_worse_or_if_it_cannot_tell(tmp_path, call):
     for name, extract in (("good", reads), ("bad", remembers), ("silent", lambda example: [])):
-        audit(extract, TEXTS[:20], output_dir=tmp_path / name)
+        audit(extract, TEXTS, output_dir=tmp_path / name)
 
     def gate(*names):
         return call(app, "compare", *(tmp_path / name for name in names), "--fail-if-worse")
@@ -292,6 +302,15 @@ def test_a_comparison_fails_if_worse_or_if_it_cannot_tell(tmp_path, call):
     assert gate("good", "silent")[0] == 3
     with pytest.raises(relcf.RelcfError, match="cannot be compared"):
         relcf.compare(tmp_path / "good", audit(reads, TEXTS[1:21]))
+    with pytest.raises(relcf.RelcfError, match="options for renaming differ"):
+        relcf.compare(tmp_path / "good", audit(remembers, TEXTS, keep=KNOWN))
+    with pytest.raises(AssertionError, match="too little to tell"):
+        relcf.compare(audit(reads, TEXTS[:20]), audit(reads, TEXTS[:20])).require_no_worse()
+
+
+def test_a_number_beside_a_name_is_no_index():
+    found = audit(lambda example: [(example.entities[0], "children", 1)], TEXTS[:1])
+    assert [triple.tail for triple in found.triples] == ["1"]
 
 
 def labelled(texts):

@@ -77,6 +77,7 @@ class _Entry:
             "`supported` columns": result.supported_sha256 and f"sha256 {result.supported_sha256[:12]}",
             # A run without counts by document did not record its negative label.
             "negative labels": repr(result.negative_label) if result.by_document else None,
+            "options for renaming": result.renamer if isinstance(result, Audit) else None,
             "symmetric relations": str(result.symmetric),
         }
 
@@ -132,9 +133,9 @@ def compare(baseline: Any, *others: Any, dataset: Any = None) -> Comparison:
         )
     notes += [legend for figure, legend in _LEGENDS.items() if figure in columns]
     too_little = [
-        f"{entry.name} gives too little to tell. {audit.too_little}"
+        f"{entry.name} gives too little to tell. {audit.too_little or 'More texts would narrow its interval.'}"
         for entry in entries
-        if isinstance(audit := entry.result, Audit) and audit.too_little
+        if isinstance(audit := entry.result, Audit) and (audit.too_little or audit.verdict == "too-little-to-tell")
         if audit.task == "texts" or "name_dependence" in columns
     ]
     if (size := min((entry.size for entry in entries), key=lambda size: size[0]))[0] < ENOUGH_PAIRS:
@@ -290,7 +291,7 @@ def _require_same_data(entries: Sequence[_Entry]) -> None:
             if value is not None and first.setdefault(what, (value, entry.name))[0] != value:
                 raise RelcfError(
                     f"{first[what][1]} and {entry.name} cannot be compared, because their {what} differ: "
-                    f"{first[what][0]}, and {value}. Audit both on one dataset, with the same --limit and --seed."
+                    f"{first[what][0]}, and {value}. Audit both on one dataset, with the same options."
                 )
 
 

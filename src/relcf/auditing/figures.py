@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
+from math import hypot
 
 from relcf._support.spool import Spool
 from relcf.auditing.extractors import NoAnswer
@@ -18,7 +19,8 @@ from relcf.scoring import Prediction
 from relcf.scoring.consistency import Outcome, judged
 from relcf.scoring.dependence import TRIPLE_VERDICTS, AuditedTriple, TripleVerdict
 from relcf.scoring.intervals import Amount, Count, Share
-from relcf.scoring.verdict import ENOUGH_ANSWERS, ENOUGH_PAIRS, counted
+from relcf.scoring.names import words_of
+from relcf.scoring.verdict import ENOUGH_ANSWERS, ENOUGH_PAIRS, NEGLIGIBLE, counted
 
 NAME_FIGURES = ("name_dependence", "retest")
 FIGURES = (
@@ -50,6 +52,7 @@ class NameLedger:
         self.reworded = self.only_renamed = 0
         self._texts = self._renamed_texts = self._repeated_texts = self._tested_texts = 0
         self._all = self._tested = self._stated_loss = 0.0
+        self._fewer: list[float] = []  # For each text, by how many triples an answer under other names is shorter.
 
     def add(self, row: int, case: Case, answers: Mapping[Question, Answer | NoAnswer]) -> None:
         given = [None if isinstance(one := answers[question], NoAnswer) else one for question in case.questions]
@@ -57,12 +60,13 @@ class NameLedger:
         is_whole = None not in given
         is_counted = is_whole and repeats > 1
         passages = None
-        said = again = expected = lost = tested = 0.0
+        said = again = expected = lost = tested = fewer = 0.0
         for found in distinct_triples(case, given, self._relations):
             first = found.first
             changed, touching = _renamings_of(found, case)
             k = sum(number < repeats for number in found.said)
             m = len(touching & found.said.keys())
+            fewer += k / repeats - m / len(touching) if touching and is_counted else 0
             if not k:
                 self.only_renamed += is_counted and m == len(touching) == repeats
                 continue
@@ -102,6 +106,7 @@ class NameLedger:
         self._repeated_texts += is_counted
         self._tested_texts += bool(tested)
         self._all += said
+        self._fewer.append(fewer)
         self._tested += tested
 
     def by_document(self, figure: str) -> dict[int, Amount | None]:
@@ -141,12 +146,27 @@ class NameLedger:
             )
         if not any(count and count[1] for count in self._counts["name_dependence"].values()):
             return "It never gave a triple twice for the same text."
+        if share := self._unexplained_shortfall():
+            return (
+                f"It gives {share:.0%} fewer triples under other names, but mostly not the same ones twice. That may "
+                "be memory which varies from call to call. Raise --repeats."
+            )
         return ""
+
+    def _unexplained_shortfall(self) -> float:
+        """A triple that is given only once counts as noise. But noise would not make one side's answers shorter."""
+        counts = list(filter(None, self._counts["name_dependence"].values()))
+        dependence = sum(lost for lost, _ in counts) / sum(expected for _, expected in counts)
+        share = sum(self._fewer) / self._tested
+        is_beyond_chance = sum(self._fewer) > 2 * hypot(*self._fewer)
+        return share if is_beyond_chance and dependence < NEGLIGIBLE < share - dependence else 0
 
 
 def _renamings_of(found: Found, case: Case) -> tuple[bool, set[int]]:
     """Whether a renaming changes one of the triple's names, and the numbers of the answers that test it."""
     ends = found.first.head, found.first.tail
+    if not all(words_of(end.name) for end in ends) or ends[0].name == ends[1].name:  # It says nothing.
+        return False, set()
     entities = ends[0].entities | ends[1].entities
     numbered = dict(enumerate(case.renamings, len(case.originals)))
     changing = {number for number, renaming in numbered.items() if not entities.isdisjoint(renaming.replaced)}

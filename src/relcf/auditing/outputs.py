@@ -48,7 +48,7 @@ def summed_up(source: Extractor, sample: Sample, names: NameLedger, *, reused: i
     if isinstance(sample, PairSample):
         fields |= _gold_fields(sample, counts) | _parts(figures["name_dependence"], names)
     elif isinstance(sample, TextSample):
-        fields |= {"task": "texts", "data": sample.texts.id}
+        fields |= {"task": "texts", "data": sample.texts.id, "renamer": sample.renamer.options}
     fields["figures"] = figures | fields["figures"]
     fields["by_document"] |= {name: _packed(names.by_document(name), fields["data"].rows) for name in NAME_FIGURES}
     relations = sample.relations

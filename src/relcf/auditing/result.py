@@ -114,6 +114,7 @@ class Audit(Dependence, frozen=True):
         retest: Of the triples in one answer on an original, the share in another answer on it.
         name_dependence: The share of its triples that other names lose, beyond what a second try loses. The headline.
         triples: Each distinct one given on an original: `document`, `head`, `relation`, `tail`, `in_text`, `verdict`.
+        renamer: For plain texts, the options with which they were renamed.
         too_little: Why a low dependence would not show that it reads, or nothing.
         left_out: The files or rows that were not audited, by reason.
         dependence_stated, dependence_unstated: The dependence's two parts: stated gold facts that are lost, and other
@@ -158,6 +159,7 @@ class Audit(Dependence, frozen=True):
     seed: int
     repeats: int = 1
     renamings: int = 1
+    renamer: str | None = None
     negative_label: str | None
     symmetric: list[str]
     sample: bool = False

@@ -108,7 +108,7 @@ class TextSample(Sample):
         super().__init__(plan, relations, texts.left_out)
         self.texts = texts
         self.total = len(texts.items)
-        self._renamer = renamer
+        self.renamer = renamer
         self._drawn = random.Random(plan.seed).sample(range(self.total), self.total)[: plan.limit]
         self.size = len(self._drawn)
 
@@ -130,9 +130,9 @@ class TextSample(Sample):
 
     def _case(self, row: int) -> Case:
         name, text, spans = self.texts.items[row]
-        analysis = self._renamer.analyse(text, spans)
-        self.foreign += spans is None and self._renamer.finder == DEFAULT_FINDER and not analysis.text.english
-        return case_of(name, analysis, self._renamer, self.plan)
+        analysis = self.renamer.analyse(text, spans)
+        self.foreign += spans is None and self.renamer.finder == DEFAULT_FINDER and not analysis.text.english
+        return case_of(name, analysis, self.renamer, self.plan)
 
 
 def case_of(document: str, analysis: Analysis, renamer: Renamer, plan: Plan) -> Case:

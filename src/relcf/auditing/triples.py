@@ -160,8 +160,9 @@ def _agreement(one: Wording, other: Wording) -> int | None:
 
 
 def is_reworded(one: Said, other: Said) -> bool:
-    """Whether nothing but their ends says that two statements are one."""
-    return not (one.wording.id and other.wording.id) and not _agreement(one.wording, other.wording)
+    """Whether two statements were taken for one though their relations share no word."""
+    ours, theirs = one.wording, other.wording
+    return not (ours.id and theirs.id) and ours.stems != theirs.stems and ours.stems.isdisjoint(theirs.stems)
 
 
 class _Reader:
@@ -184,7 +185,9 @@ class _Reader:
         given: dict[object, Said] = {}
         text = _spaced(question.text) if renaming else ""
         for statement in [(0, answer, 1)] if isinstance(answer, str) else answer:
-            names = [question.name(end) for end in statement[::2]]
+            # In plain text, a number beside a name is a number: ("Tim Cook", "children", 2).
+            is_literal = not question.record and any(isinstance(end, str) for end in statement[::2])
+            names = [str(end) if is_literal else question.name(end) for end in statement[::2]]
             if self._relations.says_nothing(statement[1]):
                 continue
             if renaming and any(self._is_an_old_name(name, text, renaming) for name in names):

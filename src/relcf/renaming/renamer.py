@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from relcf.backends.pretrained import public_name
 from relcf.errors import RelcfError, quoted
 from relcf.formats.name_table import read_name_table
 from relcf.renaming.analyse import Analysis
@@ -104,6 +105,13 @@ class Renamer:
         self.language = language
         if wrong := [name for name in self.keep if not isinstance(name, str)]:
             raise RelcfError(f"--keep holds {quoted(wrong[0])}. Give names, as text.")
+
+    @property
+    def options(self) -> str:
+        """What decides which names change, in words that hold no local path."""
+        finder = "a function" if callable(self.finder) else public_name(os.fspath(self.finder))
+        names = type(self.source).__name__
+        return f"finder {finder}, names {names}, keep {sorted(self.keep)}, language {self.language}"
 
     def rename(self, text: str, *, seed: int = 0, entities: Spans | None = None) -> Renamed:
         """The same text and seed give the same renaming. With `entities`, the finder is not run.

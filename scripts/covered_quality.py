@@ -29,6 +29,7 @@ from relcf.dataset.release import Release
 from relcf.formats.texts import text_files
 from relcf.methods.covered.faults import FAULTS, Pair, pairs
 from relcf.methods.covered.running_text import RunningText
+from relcf.methods.covered.sentences import as_documents
 from relcf.records import Document
 from relcf.renaming.entity_types import category_of
 from relcf.renaming.find import DEFAULT_FINDER
@@ -100,7 +101,7 @@ def held_out(build: Path) -> list[Swapped]:
     if SPLIT not in release.manifest.counts:
         raise typer.BadParameter(f"{build} has no split {SPLIT}. Build it with --test.")
     found = pairs(*release.counterfactuals(), english=release.manifest.details["english_rules"])
-    return [Swapped(*rest) for made, *rest in found if made.origin.counterfactual_split == SPLIT]
+    return [Swapped(old, new, pair) for made, old, new, pair in found if made.origin.counterfactual_split == SPLIT]
 
 
 @app.command()
@@ -130,11 +131,11 @@ def _measure(build: Path) -> dict[str, str]:
 @app.command()
 def raw(corpus: Path, finder: str = DEFAULT_FINDER) -> None:
     """Rename an annotated corpus as raw text. Count the people, organisations and places that stand in its triples."""
-    renamer, renamed = relcf.Renamer(finder), Counter[tuple[str, bool]]()
-    for document in formats.read(corpus).records:
+    renamer, renamed = relcf.Renamer(finder), Counter[tuple[str | None, bool]]()
+    for document in as_documents(formats.read(corpus).records):
         text = RunningText(document)
         edits = renamer.rename(text.string).edits
-        for e in {e for triple in document.triples for e in (triple.head, triple.tail)}:
+        for e in {e for triple in document.triples or () for e in (triple.head, triple.tail)}:
             is_renamed = all(any(x.start < m.end and m.start < x.end for x in edits) for m in text.mentions[e])
             renamed[category_of(document.entities[e][0].type), is_renamed] += 1
     categories = ("person", "organisation", "place")

@@ -26,4 +26,4 @@ def test_verdicts_are_recorded_measured_and_tied_to_their_text(call, tmp_path):
 def test_the_documented_figures_of_the_rules_are_the_measured_ones(call, real_data):
     figures = call(app, "measure", real_data / "redocred" / "dev_revised.json", "--part", "held-out")[1]
     precision, recall = figures.splitlines()[1].removeprefix("rules: precision ").split(", recall ")
-    assert f"| `rules` | {precision} | {recall} |" in VERDICTS.with_name("supported.md").read_text("utf-8")
+    assert f"| `rules` | {precision} | {recall} |" in (VERDICTS.parents[2] / "docs/supported.md").read_text("utf-8")

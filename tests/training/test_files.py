@@ -117,6 +117,9 @@ def test_predict_writes_through_links_and_pipes_and_never_over_the_run(train, se
 
     plant(run, "answers.txt")
     (tmp_path / "link").symlink_to(run / "answers.txt")
+    with pytest.raises(RelcfError, match="was not written by relcf"):
+        relcf.predict(run, input=rows, output=tmp_path / "link")
+    (run / "answers.txt").unlink()
     relcf.predict(run, input=rows, output=tmp_path / "link")
     assert (tmp_path / "link").is_symlink() and (run / "answers.txt").read_bytes() == expected
 

@@ -92,8 +92,8 @@ def _short_forms(name: str, spelt: str, entity_type: str) -> set[str]:
         return set()
     if category == "person":
         first, *middle, last = words
-        letters = [word[0] for word in middle]
-        forms = [first], [last], [first, last], [first[0], last], [first[0], *letters, last], words[1:], words[:-1]
+        initials = [word[0] for word in middle]
+        forms = [first], [last], [first, last], [first[0], last], [first[0], *initials, last], words[1:], words[:-1]
         return set(map(" ".join, forms)) - {name}
     heads = (" ".join(words[:end]) for end in range(1, len(words)) if all(map(lexicon.is_generic, words[end:])))
     letters = "".join(word[0] for word in words if word not in lexicon.FUNCTION_WORDS)

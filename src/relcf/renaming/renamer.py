@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -144,7 +144,8 @@ class Renamer:
             if not entity.is_numeric:
                 choice.rename(entity)
         spliced = rewrite(analysis, choice.names)
-        faults = verify(*_annotated(analysis, spliced))
+        old = Annotated(analysis.text.string, analysis.mentions, english=analysis.text.english, text=analysis.text)
+        faults = verify(old, old.after(spliced))
         replacements = tuple(
             _replacement(analysis, entity, spliced) for entity in analysis.entities if entity in choice.renamed
         )
@@ -185,7 +186,7 @@ def name_source(names: Any, language: str | None) -> NameSource:
 
 
 def _replacement(analysis: Analysis, entity: Entity, spliced: Spliced) -> Replacement:
-    mentions: Sequence[Any] = analysis.mentions[entity.index]
+    mentions = analysis.mentions[entity.index]
     fullest = max(mentions, key=lambda mention: analysis.text.string[mention.start : mention.end] == entity.name)
     start, end, _ = spliced.moved(fullest)
     return Replacement(entity.name, spliced.text[start:end], entity.type)
@@ -202,10 +203,3 @@ def _left(analysis: Analysis, choice: Choice) -> Iterator[Kept]:
                 else f"the source has no name of the type {entity.type!r} that fits"
             )
             yield Kept(entity.name, reason)
-
-
-def _annotated(analysis: Analysis, spliced: Spliced) -> tuple[Annotated, Annotated]:
-    """The old text and the new, each with its mentions."""
-    text, moved = analysis.text, [list(map(spliced.moved, own)) for own in analysis.mentions]
-    old = Annotated(text.string, analysis.mentions, english=text.english, text=text)
-    return old, Annotated(spliced.text, moved, english=text.english)

@@ -17,6 +17,7 @@ from relcf.renaming.guards import GuardName
 from relcf.renaming.name_lists import is_given_name
 from relcf.renaming.names import abbreviates, contains, folded_words, is_acronym, key, unaccented, words_of
 from relcf.renaming.occurrences import Host, Occurrences
+from relcf.renaming.rewrite import Spliced
 from relcf.renaming.text import Phrases, Text
 
 # Each kind of fault, and the guard that prevents it.
@@ -59,6 +60,10 @@ class Annotated:
         self.names = [tuple(dict.fromkeys([string[start:end] for start, end, _ in own])) for own in mentions]
         self._text = text
         self._traces: dict[int, list[Trace]] = {}
+
+    def after(self, spliced: Spliced) -> "Annotated":
+        """The edited text, with each mention where it now stands."""
+        return Annotated(spliced.text, [list(map(spliced.moved, own)) for own in self.mentions], english=self.english)
 
     @cached_property
     def text(self) -> Text:

@@ -133,13 +133,7 @@ class GuardedSampler:
 
     def _check(self, choice: Choice, spliced: Spliced) -> tuple[str, str] | None:
         """Why the finished text cannot be kept, if it cannot. It is read as `relcf check` will read it."""
-        mentions = [list(map(spliced.moved, own)) for own in self._text.mentions]
-        pair = faults.Pair(
-            self._original,
-            Annotated(spliced.text, mentions, english=self._facts.english),
-            self._coverage,
-            self._facts,
-        )
+        pair = faults.Pair(self._original, self._original.after(spliced), self._coverage, self._facts)
         if not pair.changed:
             return "no-candidates", "no entity has a fitting replacement"
         if shortfall := self._shortfall(pair.changed):

@@ -133,9 +133,10 @@ class _Tagged:
                     self._set(range(min(at, beside), max(at, beside) + 1), types[beside], begins=False)
         for at in untagged:
             word = text.tokens[at]
+            if types[at] or word.isupper() or not _is_rare(word):
+                continue
             has_its_capital_anyway = text.opens_sentence(at) or self._is_in_a_heading(at)
-            is_a_name = _is_rare(word) and not word.isupper() and (not has_its_capital_anyway or self._is_a_subject(at))
-            if is_a_name and not types[at]:
+            if not has_its_capital_anyway or self._is_a_subject(at):
                 self._set(range(at, at + 1), "person" if is_given_name(word) else "thing")
 
     def complete_people(self) -> None:

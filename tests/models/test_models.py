@@ -9,6 +9,7 @@ from transformers import AutoModel
 
 from relcf import RelcfError
 from relcf.models import from_pretrained, pair_classifier
+from relcf.models.encoder import Stretch, encode_documents
 from relcf.models.pair_classifier import AxialLayer
 from relcf.records import Document, Mention
 from tests.models.tiny import document, sentence
@@ -16,6 +17,12 @@ from tests.models.tiny import document, sentence
 
 def logits(model, records):
     return model(model.mark(records, name="test"))
+
+
+def recurring(n_sentences):
+    """A document whose first entity comes back in its last sentence, several windows on."""
+    told = document(0, n_sentences)
+    return replace(told, entities=(told.entities[0] + told.entities[-1], *told.entities[1:-1]), triples=())
 
 
 def records_for(name):
@@ -84,6 +91,32 @@ def test_blocks_of_pairs_change_neither_logits_nor_gradients(make_model, monkeyp
     whole = outcome()
     monkeypatch.setattr(pair_classifier, "_PAIRS_AT_ONCE", pairs_at_once)
     torch.testing.assert_close(outcome(), whole, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("axial_layers", [0, 1, 2, 3])
+@pytest.mark.parametrize("pairs_at_once", [1, 100])
+def test_predicting_in_blocks_and_in_place_changes_no_logit(make_model, monkeypatch, axial_layers, pairs_at_once):
+    model = make_model("kd-docre" if axial_layers else "atlop")
+    model.head.axial = torch.nn.Sequential(*(AxialLayer(32) for _ in range(axial_layers)))
+    marked = model.mark([recurring(11)], name="test")
+    (whole,) = model(marked)
+    monkeypatch.setattr(pair_classifier, "_PAIRS_AT_ONCE", pairs_at_once)
+    monkeypatch.setattr(pair_classifier, "_MENTIONS_AT_ONCE", 5)
+    ((_, found),) = model.logits(marked)
+    torch.testing.assert_close(found, whole, atol=1e-4, rtol=0)
+    assert model.decode(found, margin=0) == model.decode(whole, margin=0) != []
+
+
+def test_attention_kept_in_stretches_gives_the_logits_of_the_whole_map(make_model):
+    model = make_model("atlop")
+    (marked,) = model.mark([recurring(30)], name="test")
+    ((states, stretches),) = encode_documents(model.encoder, [marked.ids], [marked.markers], window=model.window)
+    whole = torch.zeros(len(marked.markers), 2, len(states))
+    for tokens, rows, attention in stretches:
+        whole[rows, :, tokens] = attention
+    assert sum(stretch.attention.numel() for stretch in stretches) < whole.numel() / 4
+    as_one = [Stretch(slice(None), torch.arange(len(whole)), whole)]
+    torch.testing.assert_close(model.head(marked, states, stretches), model.head(marked, states, as_one))
 
 
 @pytest.mark.parametrize("entities", [(), ((Mention("ada", 0, 0, 1, "Disease"),),)])

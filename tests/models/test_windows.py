@@ -32,7 +32,7 @@ def test_states_and_attention_match_full_maps_from_transformers(encoder_folder, 
 
     encoded = encode_documents(encoder, documents, markers, window=window)
 
-    for ids, rows, (states, attention) in zip(documents, markers, encoded, strict=True):
+    for ids, rows, (states, stretches) in zip(documents, markers, encoded, strict=True):
         n, cuts = len(ids), windows(len(ids), window)
         seen, maps = [[] for _ in ids], torch.zeros(n, 2, n)
         for w, at in enumerate(cuts):
@@ -43,4 +43,7 @@ def test_states_and_attention_match_full_maps_from_transformers(encoder_folder, 
                 for j, q in own:
                     maps[p, :, q] += output.attentions[-1][0, :, i, j].detach()
         torch.testing.assert_close(states, torch.stack([torch.stack(s).mean(0) for s in seen]), atol=1e-4, rtol=0)
+        attention = torch.zeros(len(rows), 2, n)
+        for stretch in stretches:
+            attention[stretch.rows, :, stretch.tokens] += stretch.attention
         torch.testing.assert_close(attention, (maps / maps.sum(-1, keepdim=True))[rows], atol=1e-5, rtol=0)

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +30,17 @@ class _Probe:
     key: Tensor
     mask: Tensor | None
     scaling: float | None
+
+
+class Stretch(NamedTuple):
+    """Attention (rows, heads, tokens) to a run of a document's `tokens`, from those `rows` that pay it any.
+
+    A marker attends only to the windows that it stands in, so a long document's whole map would be nearly all zeros.
+    """
+
+    tokens: slice
+    rows: Tensor
+    attention: Tensor
 
 
 def _probed_attention(
@@ -125,8 +137,8 @@ def windows(length: int, window: int) -> list[Tensor]:
 
 def encode_documents(
     encoder: PreTrainedModel, ids: Sequence[Tensor], markers: Sequence[Tensor], *, window: int
-) -> list[tuple[Tensor, Tensor]]:
-    """For each document, its states (length, width) and the attention (markers, heads, length) from its markers.
+) -> list[tuple[Tensor, list[Stretch]]]:
+    """For each document, its states (length, width) and the attention from its markers.
 
     `ids` are (length,), with CLS and SEP. Where windows overlap, states are averaged and attention is
     summed; each row of attention is then scaled to sum to 1.
@@ -144,20 +156,35 @@ def encode_documents(
 
     parts: list[list[tuple[Tensor, Tensor, Tensor, Tensor]]] = [[] for _ in ids]
     for (d, at), (which, _), (states, attention) in zip(cuts, found, encoded, strict=True):
-        parts[d].append((at, which, states, attention))
+        parts[d].append((at, which.contiguous(), states, attention))
     return [_join(parts[d], len(ids[d]), len(markers[d])) for d in range(len(parts))]
 
 
-def _join(parts: list[tuple[Tensor, Tensor, Tensor, Tensor]], length: int, n_markers: int) -> tuple[Tensor, Tensor]:
-    *_, states, attention = parts[0]
+def _join(
+    parts: list[tuple[Tensor, Tensor, Tensor, Tensor]], length: int, n_markers: int
+) -> tuple[Tensor, list[Stretch]]:
+    _, which, states, attention = parts[0]
     if len(parts) == 1:
-        return states, attention
+        return states, [Stretch(slice(0, length), which, attention)]
     total, readers = states.new_zeros(length, states.shape[1]), states.new_zeros(length, 1)
-    placed = attention.new_zeros(n_markers, length, attention.shape[1])
+    sums = attention.new_zeros(n_markers, attention.shape[1], 1)
+    read = []
     for i, (at, which, states, attention) in enumerate(parts):
         # Only the first window's CLS and the last one's SEP are the document's own.
         own = slice(0 if i == 0 else 1, None if i == len(parts) - 1 else -1)
-        total[at[own]] += states[own]
-        readers[at[own]] += 1
-        placed[which[:, None], at[own]] += attention[:, :, own].mT
-    return total / readers, (placed / (placed.sum(1, keepdim=True) + 1e-10)).mT
+        tokens = slice(int(at[own][0]), int(at[own][-1]) + 1)
+        total[tokens] += states[own]
+        readers[tokens] += 1
+        sums[which] += attention[:, :, own].sum(-1, keepdim=True)
+        read.append(Stretch(tokens, which, attention[:, :, own]))
+
+    def stretch(start: int, stop: int) -> Stretch:
+        covering = [window for window in read if window.tokens.start <= start < window.tokens.stop]
+        rows = torch.cat([window.rows for window in covering]).unique()
+        summed = sums.new_zeros(len(rows), sums.shape[1], stop - start)
+        for tokens, which, attention in covering:
+            summed[torch.searchsorted(rows, which)] += attention[:, :, start - tokens.start : stop - tokens.start]
+        return Stretch(slice(start, stop), rows, summed / (sums[rows] + 1e-10))
+
+    edges = sorted({edge for window in read for edge in (window.tokens.start, window.tokens.stop)})
+    return total / readers, [stretch(start, stop) for start, stop in pairwise(edges)]

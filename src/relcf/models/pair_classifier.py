@@ -1,6 +1,7 @@
 """From one document's encoded tokens to logits for each ordered pair of its entities."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -9,10 +10,16 @@ from torch.utils.checkpoint import checkpoint
 
 from relcf.models.attention import is_slow_fused, unfused
 from relcf.models.config import PairHead
+from relcf.models.encoder import Stretch
 from relcf.models.marking import MarkedDocument
 
-# Smaller blocks take more memory in the end, because hundreds of them fragment the heap.
+# In training, smaller blocks take more memory in the end, because hundreds of them fragment the heap.
 _PAIRS_AT_ONCE = 16_384
+# Without gradients no block is kept, and a small one stays in the processor's cache.
+_PAIRS_AT_ONCE_IN_CACHE = 4096
+_MENTIONS_AT_ONCE = 256
+# More strips take less memory, but each works out every key and value again.
+_STRIPS = 4
 # At KD-DocRE's size one pair's outer products take 256 KB, so this allows 2,048 pairs.
 _PRODUCTS_AT_ONCE = 2**27
 _AXIAL_HEADS = 8
@@ -47,56 +54,98 @@ class PairClassifier(nn.Module):
         if head.hints:
             nn.init.constant_((self.output or self.bilinear).bias[0], _THRESHOLD_START)
 
-    def forward(self, document: MarkedDocument, states: Tensor, attention: Tensor) -> Tensor:
-        """(length, width) states and (mentions, heads, length) attention to (entities, entities, classes)."""
-        counts, n = document.mention_counts, len(document.mention_counts)
-        if not n:
+    def forward(self, document: MarkedDocument, states: Tensor, attention: Sequence[Stretch]) -> Tensor:
+        """(length, width) states and the mentions' attention to (entities, entities, classes)."""
+        if not document.mention_counts:
             return states.new_zeros(0, 0, self.n_classes)
+        grid = self._grid(document, states, attention)
+        return self.output(self._refined(grid)) if self.output else grid
+
+    def _grid(self, document: MarkedDocument, states: Tensor, attention: Sequence[Stretch]) -> Tensor:
+        counts, n = document.mention_counts, len(document.mention_counts)
         states, mentions = _centred(document, states) if self.hints else (states, states[document.markers])
         entities = torch.stack([own.logsumexp(0) for own in mentions.split(counts)])
         subjects, objects = self.entity(entities).chunk(2, -1)
-        # (entities, heads, length), but with the tokens outermost in memory, so that no block has to copy it.
-        attention = torch.stack([own.mean(0) for own in attention.split(counts)])
-        attention = attention.permute(2, 0, 1).contiguous().permute(1, 2, 0)
+        attention = [_by_entity(stretch, counts) for stretch in attention if len(stretch.rows)]
         buckets = _pair_buckets(document).to(states.device) if self.hints else states.new_empty(n, n, 0)
 
-        def block(own_subjects: Tensor, own_attention: Tensor, own_buckets: Tensor) -> Tensor:
+        def block(own_subjects: Tensor, own_rows: Tensor, own_buckets: Tensor) -> Tensor:
             roles = torch.cat(torch.broadcast_tensors(own_subjects[:, None], objects[None]), -1)
-            roles = roles + self.context(_localized_context(states, own_attention, attention))
+            roles = roles + self.context(_localized_context(states, attention, own_rows, n))
             roles = (roles + self.hints(own_buckets) if self.hints else roles).tanh()
             # With the pairs innermost in memory, the outer products vectorise however narrow a block is.
             left, right = roles.flatten(0, 1).T.contiguous().unflatten(0, (2, -1, self.block_width))
             pairs = self.bilinear((left[:, :, None] * right[:, None]).flatten(0, 2).T).unflatten(0, roles.shape[:2])
             return pairs + self.linear(roles) if self.linear else pairs
 
-        grid = _in_blocks(block, subjects, attention, buckets, most=_PRODUCTS_AT_ONCE / self.bilinear.in_features)
-        return self.output(self.axial(grid) + grid) if self.output else grid
+        most = _PRODUCTS_AT_ONCE / self.bilinear.in_features
+        return _in_blocks(block, subjects, torch.arange(n), buckets, pairs_in_a_row=n, most=most)
+
+    def _refined(self, grid: Tensor) -> Tensor:
+        """The grid plus what the axial layers make of it. A large prediction adds in place, to spare a third grid."""
+        if torch.is_grad_enabled() or len(self.axial) < 2 or len(grid) ** 2 <= _PAIRS_AT_ONCE:
+            return self.axial(grid) + grid
+        below, size = self.axial[:-1](grid), -(-len(grid) // _STRIPS)
+        for start in range(0, len(grid), size):
+            grid[start : start + size] += self.axial[-1](below, slice(start, start + size))
+        return grid
 
 
-def _in_blocks(function: Callable[..., Tensor], *inputs: Tensor, most: float = torch.inf) -> Tensor:
-    """`function(*inputs)`, in blocks of at `most` that many pairs. Each input has one row for each entity.
+def _in_blocks(
+    function: Callable[..., Tensor],
+    *inputs: Tensor,
+    pairs_in_a_row: int | None = None,
+    most: float = torch.inf,
+    spare: Tensor | None = None,
+) -> Tensor:
+    """`function(*inputs)`, in blocks of rows that hold at `most` that many pairs.
 
-    Only a block's result is kept. Training works out the rest again in the backward pass.
+    Only a block's result is kept. Training works out the rest again in the backward pass. Prediction writes each
+    block straight to its place, in `spare` if there is a tensor of the result's shape that is no longer needed.
     """
-    n, pairs = len(inputs[0]), int(min(most, _PAIRS_AT_ONCE))
-    if n * n <= pairs:
+    n, width = len(inputs[0]), pairs_in_a_row or inputs[0].shape[1]
+    pairs = int(min(most, _PAIRS_AT_ONCE))
+    if n * width <= pairs:
         return function(*inputs)
-    blocks = zip(*(rows.split(max(1, pairs // n)) for rows in inputs), strict=True)
-    return torch.cat([checkpoint(function, *block, use_reentrant=False) for block in blocks])
+    if torch.is_grad_enabled():
+        blocks = zip(*(rows.split(max(1, pairs // width)) for rows in inputs), strict=True)
+        return torch.cat([checkpoint(function, *block, use_reentrant=False) for block in blocks])
+    size = max(1, (min(pairs, _PAIRS_AT_ONCE_IN_CACHE) if inputs[0].is_cpu else pairs) // width)
+    for start in range(0, n, size):
+        part = function(*(rows[start : start + size] for rows in inputs))
+        if spare is None or spare.dtype != part.dtype:
+            spare = part.new_empty(n, *part.shape[1:])
+        spare[start : start + size] = part
+    assert spare is not None
+    return spare
 
 
-def _localized_context(states: Tensor, subjects: Tensor, objects: Tensor) -> Tensor:
-    """(subjects, objects, width): the states, weighted by both entities' attention (entities, heads, length)."""
-    objects = objects.permute(2, 0, 1)
-    if len(subjects) < objects.shape[1]:
-        # A few subjects attend only to the windows that they stand in.
-        read = subjects.sum((0, 1)) != 0
-        states, subjects, objects = states[read], subjects[..., read], objects[read]
+def _by_entity(stretch: Stretch, counts: Sequence[int]) -> Stretch:
+    """The mean attention of each entity's mentions. Its `rows` are on the CPU, where each block looks them up."""
+    owners = torch.arange(len(counts)).repeat_interleave(torch.tensor(counts))[stretch.rows.cpu()]
+    entities, present = owners.unique_consecutive(return_counts=True)
+    mentions = zip(entities.tolist(), stretch.attention.split(present.tolist()), strict=True)
+    means = torch.stack([own.sum(0) / counts[entity] for entity, own in mentions])
+    # With the tokens outermost in memory, so that no block has to copy it.
+    return Stretch(stretch.tokens, entities, means.permute(2, 0, 1).contiguous().permute(1, 2, 0))
+
+
+def _localized_context(states: Tensor, attention: Sequence[Stretch], subjects: Tensor, n: int) -> Tensor:
+    """(subjects, n, width): the states, weighted by both entities' attention. `subjects` are consecutive entities."""
+    total = states.new_zeros(len(subjects), n, states.shape[1])
+    weight = states.new_zeros(len(subjects), n, 1)
+    bounds = torch.stack([subjects[0], subjects[-1] + 1])
     # Products of small probabilities underflow in half precision.
     with torch.autocast(states.device.type, enabled=False):
-        shared = (subjects.permute(2, 0, 1) @ objects.mT).flatten(1)
-        weights = shared / (shared.sum(0) + 1e-10)
-        return (weights.T @ states).unflatten(0, (len(subjects), -1))
+        for tokens, entities, paid in attention:
+            first, last = torch.searchsorted(entities, bounds).tolist()
+            if first < last:
+                by_token, shape = paid.permute(2, 0, 1), (last - first, len(entities), -1)
+                shared = (by_token[:, first:last] @ by_token.mT).flatten(1)
+                pairs = entities[first:last, None] - subjects[0], entities
+                total[pairs] += (shared.T @ states[tokens]).view(shape)
+                weight[pairs] += shared.sum(0).view(shape)
+    return total / (weight + 1e-10)
 
 
 class _RowAttention(nn.Module):
@@ -105,10 +154,11 @@ class _RowAttention(nn.Module):
         self.qkv = nn.Linear(width, 3 * width, bias=False)
         self.output = nn.Linear(width, width)
 
-    def forward(self, grid: Tensor) -> Tensor:
+    def forward(self, grid: Tensor, cells: slice = slice(None)) -> Tensor:
+        """What those `cells` of each row gather from the whole row."""
         query, key, value = self.qkv(grid).unflatten(-1, (3, _AXIAL_HEADS, -1)).permute(2, 0, 3, 1, 4)
         attend = unfused if is_slow_fused(query) else scaled_dot_product_attention
-        return self.output(attend(query, key, value).transpose(1, 2).flatten(2))
+        return self.output(attend(query[:, :, cells], key, value).transpose(1, 2).flatten(2))
 
 
 class AxialLayer(nn.Module):
@@ -123,11 +173,14 @@ class AxialLayer(nn.Module):
         self.mix = nn.Linear(width, width)
         self.norm = nn.LayerNorm(width)
 
-    def forward(self, grid: Tensor) -> Tensor:
+    def forward(self, grid: Tensor, strip: slice = slice(None)) -> Tensor:
+        """The new grid, or that `strip` of its rows."""
+
         def block(rows: Tensor, from_columns: Tensor) -> Tensor:
             return self.norm(self.mix(rows + self.rows(rows) + from_columns))
 
-        return _in_blocks(block, grid, _in_blocks(self.columns, grid.transpose(0, 1)).transpose(0, 1))
+        from_columns = _in_blocks(partial(self.columns, cells=strip), grid.transpose(0, 1)).transpose(0, 1)
+        return _in_blocks(block, grid[strip], from_columns, spare=from_columns)
 
 
 class PairEmbeddings(nn.Module):
@@ -148,15 +201,14 @@ class PairEmbeddings(nn.Module):
 def _pair_buckets(document: MarkedDocument) -> Tensor:
     """(entities, entities, 4): both types, and the distance between the nearest mentions in sentences and tokens."""
 
-    def least(gaps: Tensor) -> Tensor:
-        for axis in (0, 1):
-            gaps = torch.stack([own.amin(axis) for own in gaps.split(document.mention_counts, axis)], axis)
-        return gaps
+    def least(places: Tensor, distance: Callable[[Tensor], Tensor]) -> Tensor:
+        counts = document.mention_counts
+        gaps = torch.stack([distance(places - own[:, None]).amin(0) for own in places.split(counts)])
+        return torch.stack([own.amin(1) for own in gaps.split(counts, 1)], 1)
 
-    sentences = least((document.marker_sentences - document.marker_sentences[:, None]).abs())
-    tokens = document.markers - document.markers[:, None]
+    sentences = least(document.marker_sentences, torch.abs)
     # The lowest bit carries the direction through the minimum.
-    nearest = least(2 * tokens.abs() + (tokens < 0))
+    nearest = least(document.markers, lambda gaps: 2 * gaps.abs() + (gaps < 0))
     by_sentences = torch.bucketize(sentences, torch.tensor(_SENTENCE_GAPS))
     by_tokens = torch.bucketize(nearest // 2 * (1 - 2 * (nearest % 2)), torch.tensor(_TOKEN_GAPS))
     return torch.stack(torch.broadcast_tensors(document.types[:, None], document.types, by_sentences, by_tokens), -1)
@@ -170,6 +222,10 @@ def _centred(document: MarkedDocument, states: Tensor) -> tuple[Tensor, Tensor]:
     """
     states = states - states.mean(0)
     positions = torch.arange(len(states))
-    inside = ((positions >= document.markers[:, None]) & (positions < document.ends[:, None])).to(states)
-    mentions = inside / inside.sum(1, keepdim=True) @ states
+
+    def means(starts: Tensor, ends: Tensor) -> Tensor:
+        inside = ((positions >= starts[:, None]) & (positions < ends[:, None])).to(states)
+        return inside / inside.sum(1, keepdim=True) @ states
+
+    mentions = torch.cat(list(map(means, *(at.split(_MENTIONS_AT_ONCE) for at in (document.markers, document.ends)))))
     return layer_norm(states, states.shape[1:]), layer_norm(mentions, states.shape[1:])

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from scripts import benchmark
-from scripts.benchmark import builds, prediction, renaming, scale, search, training
+from scripts.benchmark import builds, prediction, renaming, scale, search, start, training
 
 PARTS: dict[str, Callable[[Path, Path], Iterator[str]]] = {
     "help": builds.help_against_imports,
@@ -19,6 +19,7 @@ PARTS: dict[str, Callable[[Path, Path], Iterator[str]]] = {
     "contexts": search.short_contexts_against_the_papers,
     "step": training.step_against_a_transcription,
     "train": training.run_against_an_earlier_release,
+    "start": start.three_steps_on_a_large_dataset,
     "predict": prediction.documents_with_many_entities,
     "scale": scale.tenfold_real_documents,
     "entities": scale.documents_at_the_limits,

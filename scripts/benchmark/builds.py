@@ -70,6 +70,15 @@ def measured(log: Path, *arguments: str | Path) -> Usage:
     return Usage(time.perf_counter() - start, sum(os.times()[2:4]) - sum(used[2:4]), peak / 2**30)
 
 
+def command_usage(*arguments: str | Path) -> str:
+    """The processor's time and the exact peak of a `relcf` command. Sampling would miss a short peak."""
+    process = subprocess.Popen([sys.executable, "-m", "relcf", *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("The command failed.")
+    return f"{usage.ru_utime + usage.ru_stime:.0f} s of the processor, {usage.ru_maxrss * 1024 / 1e9:.2f} GB resident"
+
+
 def build(work: Path, *options: str | Path) -> Build:
     """The cache is in `work`, so the first build there is cold. The dataset is its folder `built`."""
     work.mkdir(exist_ok=True)

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +13,7 @@ from relcf.models.config import ModelConfig, ModelName
 from relcf.models.encoder import load_encoder
 from relcf.records import Document, Entity
 from relcf.training.recipes import RecipeName, resolve
-from scripts.benchmark.builds import documents_in, redocred
+from scripts.benchmark.builds import command_usage, documents_in, redocred
 
 # The papers' heads do 10 to 200 times the arithmetic for each pair, which on a CPU allows only fewer entities.
 _CASES: tuple[tuple[RecipeName, ModelName, int], ...] = (
@@ -44,7 +42,7 @@ def documents_with_many_entities(data: Path, work: Path) -> Iterator[str]:
         assemble(config, *load_encoder(encoder)).save_pretrained(work / "model")
         document = joined(documents, n_entities)
         (work / "input.json").write_text(json.dumps([to_row(document)]))
-        usage = _measured("predict", work / "model", "--input", work / "input.json", "--output", os.devnull)
+        usage = command_usage("predict", work / "model", "--input", work / "input.json", "--output", os.devnull)
         words = sum(map(len, document.sentences))
         yield f"{recipe} {model}, {n_entities:,} entities in {words:,} words: {usage}"
 
@@ -59,12 +57,3 @@ def joined(documents: Sequence[Document], n_entities: int) -> Document:
         if len(entities) >= n_entities:
             break
     return Document("Joined", tuple(sentences), tuple(entities[:n_entities]), None)
-
-
-def _measured(*arguments: str | Path) -> str:
-    """The processor's time and the exact peak of a `relcf` command. Sampling would miss a short peak."""
-    process = subprocess.Popen([sys.executable, "-m", "relcf", *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("The command failed.")
-    return f"{usage.ru_utime + usage.ru_stime:.0f} s of the processor, {usage.ru_maxrss * 1024 / 1e9:.2f} GB resident"

@@ -41,6 +41,9 @@ class Lazy(Sequence[T]):
     def __reduce__(self) -> tuple[Any, ...]:
         return tuple, (list(self),)
 
+    def select(self, positions: Sequence[int]) -> "Lazy[T]":
+        return Lazy(self.__getitem__, positions)
+
     @overload
     def __getitem__(self, at: int) -> T: ...
     @overload
@@ -64,7 +67,7 @@ def each(function: Callable[[T], R], items: Sequence[T]) -> Sequence[R]:
 
 
 def selected(items: Sequence[T], positions: Sequence[int]) -> Sequence[T]:
-    chosen = Lazy(items.__getitem__, positions)
+    chosen = items.select(positions) if isinstance(items, Lazy) else Lazy(items.__getitem__, positions)
     return chosen if is_on_disk(items) and is_on_disk(chosen) else tuple(chosen)
 
 

@@ -14,21 +14,23 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import shorten
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from relcf import formats
+from relcf._support import spool
 from relcf._support.hub_token import has_token
 from relcf._support.progress import without_datasets_bars
-from relcf._support.spool import Spool, by_position, is_on_disk, selected
+from relcf._support.spool import Spool, by_position, each, is_on_disk, selected
 from relcf.dataset.manifest import CARD, MANIFEST, Manifest
 from relcf.dataset.release import Release
 from relcf.dataset.result import BuildResult, Result
 from relcf.dataset.staging import current_manifest
 from relcf.errors import RelcfError, get_logger, suggest
-from relcf.formats import Corpus, Rows
+from relcf.formats import Corpus, Rows, totals
 from relcf.formats.corpus import HeadRoles
 from relcf.formats.fields import Field
-from relcf.formats.spelling import relations_of
+from relcf.formats.shards import Row, Shard, Sharded, ShardRows, built_document
+from relcf.formats.spelling import respellings
 from relcf.labels import SEMEVAL_LABELS
 from relcf.records import Document, InvalidRecord, Record, join_words, key
 
@@ -105,6 +107,12 @@ class Link:
         )
 
 
+class Lineage(NamedTuple):
+    is_counterfactual: bool | None
+    id: str | None
+    original_id: str | None
+
+
 @dataclass(frozen=True)
 class Split:
     """Loaded rows. `links[i]` belongs to `records[i]`, and `labels` are the declared classes of sentences, in id order.
@@ -164,23 +172,39 @@ class Split:
         source = Source(release.folder.resolve().name, sample=release.manifest.sample)
         return cls.from_rows(rows, source, name, labels=release.manifest.labels)
 
+    @classmethod
+    def from_shards(cls, rows: ShardRows, source: Source, name: str, symmetric: Iterable[str]) -> "Split":
+        """The documents of files that are as their build wrote them. It checked every row, so none is read now."""
+
+        def link(row: Row) -> Link:
+            return Link.of(built_document(row), Field(row), row["original_doc_id"])
+
+        split = cls(source, name, Sharded(rows, built_document), Sharded(rows, link), symmetric=frozenset(symmetric))
+        if respellings(split.relations) or respellings(totals.type_counts(split.records)):
+            return cls.from_rows(rows, source, name)
+        return split
+
     def __str__(self) -> str:
         return f"{self.source.name} ({self.name})" if self.name else self.source.name
 
     @property
     def task(self) -> Literal["documents", "sentences"]:
-        return "documents" if isinstance(self.records[0], Document) else "sentences"
+        records = self.records
+        return "documents" if isinstance(records, Sharded) or isinstance(records[0], Document) else "sentences"
 
     @cached_property
-    def supported(self) -> tuple[tuple[bool, ...] | None, ...]:
+    def supported(self) -> Sequence[tuple[bool, ...] | None]:
         """Each row's column `supported`, or None where it has none."""
-        return tuple(link.supported for link in self.links)
+        return each(lambda link: link.supported, self.links)
 
     @property
     def supported_sha256(self) -> str | None:
         """A hash of that column, or None without it. Two judges may mark the same records differently."""
-        marked = any(marks is not None for marks in self.supported)
-        return hashlib.sha256(json.dumps(self.supported).encode()).hexdigest() if marked else None
+        if isinstance(self.links, Sharded):
+            return totals.column_sha256(self.links.rows, "supported")
+        supported = list(self.supported)
+        marked = any(marks is not None for marks in supported)
+        return hashlib.sha256(json.dumps(supported).encode()).hexdigest() if marked else None
 
     @cached_property
     def text(self) -> Sequence[str]:
@@ -196,17 +220,11 @@ class Split:
     @cached_property
     def sha256(self) -> str:
         """A hash of the records themselves, so it is the same from a file, a folder, the Hub or a stale cache."""
-        digest = hashlib.sha256()
-        for record in self.records:
-            content = (
-                formats.to_row(record) if isinstance(record, Document) else [record.id, record.tagged, record.relation]
-            )
-            digest.update(json.dumps(content, sort_keys=True).encode())
-        return digest.hexdigest()
+        return totals.records_sha256(self.records)
 
     @cached_property
     def relations(self) -> Counter[str]:
-        return Counter(relation for record in self.records for relation in relations_of(record))
+        return totals.relation_counts(self.records)
 
     @property
     def classes(self) -> tuple[str, ...] | None:
@@ -222,6 +240,10 @@ class Split:
         """The rows with each symmetric triple in both directions, for a model that scores ordered pairs."""
         if not self.symmetric:
             return self
+        if isinstance(self.records, Sharded) and isinstance(self.links, Sharded):
+            return replace(
+                self, records=self.records.both_ways(self.symmetric), links=self.links.both_ways(self.symmetric)
+            )
 
         def mirrored(row: int) -> tuple[Document, Link]:
             document, link = cast(Document, self.records[row]), self.links[row]
@@ -230,20 +252,33 @@ class Split:
             lacking = [t.relation in self.symmetric and (t.tail, t.head, t.relation) not in written for t in triples]
             mirrors = (replace(t, head=t.tail, tail=t.head) for t in compress(triples, lacking))
             supported = link.supported and (*link.supported, *compress(link.supported, lacking))
-            return replace(document, triples=triples and (*triples, *mirrors)), replace(link, supported=supported)
+            return replace(document, triples=document.triples and (*triples, *mirrors)), replace(
+                link, supported=supported
+            )
 
         records = by_position(lambda row: mirrored(row)[0], self.records)
         return replace(self, records=records, links=by_position(lambda row: mirrored(row)[1], self.records))
 
+    def lineage(self) -> Iterator[Lineage]:
+        """That part of each row's link, which in shards is read without the row."""
+        if not isinstance(self.links, Sharded):
+            yield from (Lineage(link.is_counterfactual, link.id, link.original_id) for link in self.links)
+            return
+        for table in self.links.rows.tables("is_counterfactual", "id"):
+            for edited, id in zip(table["is_counterfactual"].to_pylist(), table["id"].to_pylist(), strict=True):
+                yield Lineage(edited, id, _ID_MARK.sub("", id) if edited else None)
+
+    def factual_rows(self) -> list[int]:
+        return [row for row, lineage in enumerate(self.lineage()) if not lineage.is_counterfactual]
+
     def factual_records(self) -> Sequence[Record]:
-        return selected(self.records, [row for row, link in enumerate(self.links) if not link.is_counterfactual])
+        return selected(self.records, self.factual_rows())
 
     def require_labels(self) -> None:
-        bare = [r for r in self.records if (r.triples if isinstance(r, Document) else r.relation) is None]
-        if bare:
+        if bare := totals.unlabelled_rows(self.records):
             raise RelcfError(
                 f"{self} has no labels in {len(bare):,} of its {len(self.records):,} rows, such as "
-                f"{key(bare[0])!r}. Give a labelled split or file."
+                f"{key(self.records[bare[0]])!r}. Give a labelled split or file."
             )
         if not self.relations:
             raise RelcfError(f"{self} has no labels in any row. Give a labelled split or file.")
@@ -291,6 +326,10 @@ class Data(Source):
         if name not in self.tables:
             raise RelcfError(f"{self.name} has no split {name!r}. Choose from: {', '.join(self.tables)}.")
         table, source = _head(self.tables[name], limit), Source(self.name, self.config, self.revision, self.sample)
+        if isinstance(table, ShardRows):
+            if len(table) <= spool.IN_MEMORY:
+                return Split.from_rows(table, source, name)
+            return Split.from_shards(table, source, name, self.manifest.symmetric if self.manifest else ())
         if self.built and not skip_invalid:  # Its rows are plain, so they take the quick way.
             rows = (row for batch in table.with_format("arrow").iter(_BATCH) for row in batch.to_pylist())
             return Split.from_rows(rows, source, name, labels=self.labels)
@@ -330,7 +369,8 @@ def load(dataset: DatasetSource, *, config: str | None = None, revision: str | N
                 raise RelcfError(f"{dataset} has no config {config!r}. {suggest(config, manifest.configs)}")
         # `datasets` caches a folder by its name and card, so it serves old rows unless the card holds their hash.
         cached = not folder.is_dir() or (manifest is not None and not Release(folder, manifest).damaged_files())
-        tables = _tables(path, config, revision, cached=cached)
+        shards = _shards(path, manifest, config, revision) if manifest and config and cached else None
+        tables = shards or _tables(path, config, revision, cached=cached)
     sample = bool(manifest and manifest.sample)
     return Data(name, config, revision, sample, tables=tables, location=dataset, manifest=manifest)
 
@@ -411,6 +451,23 @@ def _from_memory(dataset: Any, config: str | None, revision: str | None) -> Data
     train = (row for row in formats.stored_rows(tables.get("train", [])) if isinstance(row, Mapping))
     is_mixed = {row.get("is_counterfactual") for row in train} >= {True, False}
     return Data("rows", "mixed" if is_mixed else None, tables=tables)
+
+
+def _shards(path: str, manifest: Manifest, config: str, revision: str | None) -> dict[str, Any] | None:
+    """The splits of a large config that COVERED built, in its own files. `datasets` would first copy every split."""
+    splits = manifest.configs[config]
+    is_large = any(manifest.rows(config, split) > spool.IN_MEMORY for split in splits)
+    if not is_large or manifest.task != "documents" or manifest.recipe["method"] != "covered":
+        return None
+    folder, names = Path(path), set(chain(*splits.values()))
+    if not folder.is_dir():
+        from huggingface_hub import snapshot_download
+
+        folder = Path(snapshot_download(path, repo_type="dataset", revision=revision, allow_patterns=[CARD, *names]))
+        if {CARD, *names}.intersection(Release(folder, manifest).damaged_files()):
+            return None
+    shards = {name: Shard(folder / name, manifest.files[name].rows or 0) for name in names}
+    return {split: ShardRows.of([shards[name] for name in files]) for split, files in splits.items()}
 
 
 def _tables(path: str, config: str | None, revision: str | None, *, cached: bool) -> dict[str, Any]:

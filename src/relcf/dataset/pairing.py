@@ -5,8 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
+from relcf._support.spool import each, selected
 from relcf.dataset.loading import Link, Split, shared_text, unmarked
+from relcf.formats.shards import Sharded
 from relcf.records import Document, Entity, Record, Sentence, Triple, key
 
 Key = tuple[int, int, str]  # head, tail, relation
@@ -15,6 +18,7 @@ Extent = tuple[int, int]
 
 _SAME_TEXT = 0.5  # Ids and positions recur in every dataset, so the text must confirm what they say.
 _SEMEVAL_TEST = range(8001, 10718)
+_NO_ORIGINAL = "its original is not among the factual rows"
 
 
 class Unaligned(Exception):
@@ -91,7 +95,7 @@ def pair(factual: Split, counterfactual: Split) -> Pairing:
     for row, candidates in _candidates(factual, counterfactual):
         try:
             if not candidates:
-                raise Unaligned("its original is not among the factual rows")
+                raise Unaligned(_NO_ORIGINAL)
             if len(candidates) > 1:
                 raise Unaligned("several factual rows could be its original")
             original, changed = factual.records[candidates[0]], counterfactual.records[row]
@@ -106,6 +110,28 @@ def pair(factual: Split, counterfactual: Split) -> Pairing:
         except Unaligned as reason:
             unaligned.append((row, str(reason)))
     return Pairing(tuple(pairs), tuple(unaligned))
+
+
+class EntityMaps(NamedTuple):
+    """A pairing as training needs it: for each pair both rows and the entity map, which may be read only when used."""
+
+    factual: Sequence[int]
+    counterfactual: Sequence[int]
+    maps: Sequence[tuple[int, ...]]
+    unaligned: Sequence[tuple[int, str]]
+
+
+def entity_maps(factual: Split, counterfactual: Split) -> EntityMaps:
+    """As `pair`, for two splits of one dataset. Rows in shards are paired by their ids: their build made the maps."""
+    if not (isinstance(factual.links, Sharded) and isinstance(counterfactual.links, Sharded)):
+        pairing = pair(factual, counterfactual)
+        ours, theirs = [p.factual for p in pairing.pairs], [p.counterfactual for p in pairing.pairs]
+        return EntityMaps(ours, theirs, [p.entity_map for p in pairing.pairs], pairing.unaligned)
+    originals = {row: found[0] if found else None for row, found in _candidates(factual, counterfactual)}
+    paired = {row: original for row, original in originals.items() if original is not None}
+    maps = each(lambda link: link.entity_map or (), selected(counterfactual.links, list(paired)))
+    unaligned = [(row, _NO_ORIGINAL) for row in originals if row not in paired]
+    return EntityMaps(list(paired.values()), list(paired), maps, unaligned)
 
 
 def counterfactual_rows(factual: Split, counterfactual: Split) -> list[int]:
@@ -134,12 +160,18 @@ def whole_number(id: str) -> str:
 def _candidates(factual: Split, counterfactual: Split) -> Iterator[tuple[int, list[int]]]:
     """Each counterfactual row, with the factual rows that it may have come from: by columns, or else by its mark."""
     by_id, by_position, by_key = defaultdict(list), defaultdict(list), defaultdict(list)
+    for row, (is_counterfactual, id, _) in enumerate(factual.lineage()):
+        if id and is_counterfactual is False:
+            by_id[id].append(row)
+    if by_id and isinstance(counterfactual.links, Sharded):  # Each names its original, so no text need be read.
+        named = enumerate(lineage.original_id for lineage in counterfactual.lineage())
+        yield from ((row, by_id.get(original_id, [])) for row, original_id in named if original_id)
+        return
+
     for row, (record, link) in enumerate(zip(factual.records, factual.links, strict=True)):
         if not link.is_counterfactual:
             by_key[key(record)].append(row)
             by_position[link.position].append(row)
-            if link.id and link.is_counterfactual is not None:
-                by_id[link.id].append(row)
     if list(by_key) == list(map(str, _SEMEVAL_TEST)):  # `semeval_ids` may have moved them, and never moves variants.
         by_key.update({str(number): rows for number, rows in enumerate(by_key.values(), 1)})
 

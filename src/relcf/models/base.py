@@ -99,9 +99,10 @@ class RelationModel(nn.Module, ABC, Generic[Marked]):
 
     @torch.no_grad()
     def logits(self, examples: Sequence[Any], description: str = "") -> Iterator[tuple[int, Tensor]]:
-        """Each marked example's row and logits, without dropout, shortest first. `description` labels a bar."""
-        order = sorted(range(len(examples)), key=lambda row: len(examples[row].ids))
+        """Each marked example's row and logits, without dropout, in any order. `description` labels a bar."""
         size, was_training = self.prediction_batch_size, self.training
+        # Batches by length need little padding.
+        order = sorted(range(len(examples)), key=lambda row: len(examples[row].ids) if size > 1 else 0)
         self.eval()
         try:
             with progress_bar(description, len(order) if description and len(order) >= _BAR_FROM else 0) as advance:

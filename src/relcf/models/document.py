@@ -1,15 +1,16 @@
 """KD-DocRE's first stage and ATLOP: relations between all the entities of a document."""
 
-from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, cast
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from relcf._support.spool import each
+from relcf._support.spool import each, is_on_disk
 from relcf.errors import get_logger
+from relcf.formats import totals
 from relcf.formats.pairs import as_document
 from relcf.models.base import Relation, RelationModel
 from relcf.models.config import ModelConfig
@@ -54,7 +55,7 @@ class DocumentModel(RelationModel[MarkedDocument]):
 
     def mark(self, records: Sequence[Record], *, name: str) -> Sequence[MarkedDocument]:
         documents, config = cast(Sequence[Document], records), self.config
-        types = Counter(mention.type for document in documents for entity in document.entities for mention in entity)
+        types = totals.type_counts(documents)
         unknown = {type_: n for type_, n in types.most_common() if not type_id(type_, config.entity_types)}
         if config.head.hints and unknown:
             listed = ", ".join(f"{type_!r} ({count:,})" for type_, count in unknown.items())
@@ -63,7 +64,9 @@ class DocumentModel(RelationModel[MarkedDocument]):
             logger.warning(f"{name}: no document has entities. The model relates the entities that it is given.")
         if config.mask_entities:
             documents = each(mask_document, documents)
-        return mark_documents(documents, self.tokenizer, labels=config.labels, entity_types=config.entity_types)
+        mark = partial(mark_documents, tokenizer=self.tokenizer, labels=config.labels, entity_types=config.entity_types)
+        # Tokenising each distinct word once takes a pass over all the documents, which a large corpus cannot wait for.
+        return each(lambda document: mark([document])[0], documents) if is_on_disk(documents) else mark(documents)
 
     def forward(self, batch: Sequence[MarkedDocument]) -> list[Tensor]:
         ids = [document.ids.to(self.encoder.device) for document in batch]

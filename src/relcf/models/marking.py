@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from relcf._support.spool import each
 from relcf.records import Document, Sentence
 from relcf.renaming.entity_types import category_of
 
@@ -72,7 +71,7 @@ def mark_documents(
     # The space gives RoBERTa the word-initial tokens that it was pretrained on.
     tokens = dict(zip(vocabulary, _tokenize(tokenizer, [f" {word}" for word in vocabulary]), strict=True))
     ends = tokenizer.cls_token_id, tokenizer.sep_token_id
-    return each(lambda document: _mark_document(document, tokens, *ends, labels, entity_types), documents)
+    return [_mark_document(document, tokens, *ends, labels, entity_types) for document in documents]
 
 
 def _mark_document(

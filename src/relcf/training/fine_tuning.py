@@ -10,9 +10,11 @@ from accelerate import Accelerator
 from filelock import FileLock, Timeout
 
 from relcf._support.files import write_errors
+from relcf._support.spool import selected
 from relcf.backends.pretrained import identify, public_name
 from relcf.dataset.loading import DatasetSource, load
 from relcf.errors import RelcfError, get_logger
+from relcf.formats import totals
 from relcf.models import from_pretrained
 from relcf.models.base import staged
 from relcf.models.config import ModelName
@@ -151,7 +153,8 @@ def train(
         if gradient_checkpointing:
             checkpoint_gradients(network)
         if free := free_bytes(accelerator.device):
-            trainer.rows_at_once = fit_batch(network, examples, most=settings.batch_size, paired=paired, free=free)
+            largest = selected(examples, totals.largest_rows(splits.train.records))
+            trainer.rows_at_once = fit_batch(network, largest, most=settings.batch_size, paired=paired, free=free)
         tracked = plan.settings.model_dump(exclude={"head", "margins"}, exclude_none=True) | {
             "model": model,
             "seed": seed,

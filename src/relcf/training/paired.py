@@ -12,7 +12,7 @@ from torch import Tensor
 
 from relcf._support.spool import Lazy, by_position, joined
 from relcf.dataset.loading import Data, Split
-from relcf.dataset.pairing import counterfactual_rows, pair
+from relcf.dataset.pairing import counterfactual_rows, entity_maps
 from relcf.errors import RelcfError, get_logger
 from relcf.models import RelationModel
 from relcf.models.losses import disagreement
@@ -66,7 +66,8 @@ class Variant:
     """Counterfactuals, and for each the row of its original and the map of that row's entities."""
 
     split: Split
-    originals: Sequence[tuple[int, tuple[int, ...]]]
+    originals: Sequence[int]
+    entity_maps: Sequence[tuple[int, ...]]
 
 
 def choose_variants(data: Data, factual: Split, *, limited: bool) -> list[Variant]:
@@ -78,12 +79,11 @@ def choose_variants(data: Data, factual: Split, *, limited: bool) -> list[Varian
         split = data.split(name)
         if limited:
             split = split.select(counterfactual_rows(factual, split))
-        pairing = pair(factual, split)
+        pairing = entity_maps(factual, split)
         if unaligned := [reason for _, reason in pairing.unaligned]:
             logger.warning(f"{split}: {len(unaligned):,} counterfactuals are not used. For the first, {unaligned[0]}.")
-        if pairs := pairing.pairs:
-            rows = split.select([one.counterfactual for one in pairs])
-            variants.append(Variant(rows.both_ways(), [(one.factual, one.entity_map) for one in pairs]))
+        if pairing.factual:
+            variants.append(Variant(split.select(pairing.counterfactual).both_ways(), pairing.factual, pairing.maps))
     if not variants:
         raise RelcfError(
             f"--paired needs rows and their counterfactuals, and {factual} has no such pair. Use --config mixed."
@@ -96,7 +96,7 @@ def mark_twins(
 ) -> Sequence[Sequence[Twin]]:
     """For each marked original, its counterfactuals."""
     twins, positions = joined(_twins(model, variant, originals) for variant in variants), defaultdict(list)
-    for at, (row, _) in enumerate(original for variant in variants for original in variant.originals):
+    for at, row in enumerate(original for variant in variants for original in variant.originals):
         positions[row].append(at)
     return Lazy(lambda row: Lazy(twins.__getitem__, positions[row]), range(len(originals)))
 
@@ -106,14 +106,14 @@ def _twins(model: RelationModel[Any], variant: Variant, originals: Sequence[Any]
     examples = model.mark(split.records, name=str(split))
 
     def twin(at: int) -> Twin:
-        example, record, (row, entity_map) = examples[at], split.records[at], variant.originals[at]
+        example, record = examples[at], split.records[at]
         if not isinstance(record, Document):
             if example.label is None:
                 raise RelcfError(f"{split} has the label {record.relation!r}, which the training split never has.")
-            return SentenceTwin(example, originals[row].label)
+            return SentenceTwin(example, originals[variant.originals[at]].label)
         if (supported := split.supported[at]) is not None:
             example = _only_supported(example, record, supported, model.config.labels)
-        targets = torch.tensor(entity_map)
+        targets = torch.tensor(variant.entity_maps[at])
         kept = (targets >= 0).nonzero()[:, 0]
         return DocumentTwin(example, kept, targets[kept])
 

@@ -10,6 +10,7 @@ from relcf.dataset.duplicates import SIMILAR, near_duplicates
 from relcf.dataset.loading import Data, Split
 from relcf.dataset.pairing import counterfactual_rows
 from relcf.errors import RelcfError, get_logger
+from relcf.formats import totals
 from relcf.records import Document
 from relcf.scoring import Scores, choose_negative, ign_train, score_predictions
 from relcf.scoring.consistency import checked_pairing
@@ -127,7 +128,7 @@ def _training_rows(split: Split, limit: int | None, *, paired: bool) -> Split:
     """A limit counts factual rows, which keep their counterfactuals. Paired training finds those for itself."""
     if not (limit or paired):
         return split
-    rows = [row for row, link in enumerate(split.links) if not link.is_counterfactual][:limit]
+    rows = split.factual_rows()[:limit]
     if not paired:
         rows = sorted({*rows, *counterfactual_rows(split.select(rows), split)} or range(len(split.records))[:limit])
     elif not rows:
@@ -141,7 +142,7 @@ def _hold_out(split: Split, share: float) -> tuple[Split, Split]:
     The draw takes no seed, so that runs which are compared hold out the same rows.
     """
     edited = set(counterfactual_rows(split, split))
-    originals = [row for row, link in enumerate(split.links) if not (link.is_counterfactual or row in edited)]
+    originals = [row for row in split.factual_rows() if row not in edited]
     if not 0 < (size := round(share * len(originals))) < len(originals):
         raise RelcfError(
             f"--validation-share is {share} of the {len(originals):,} originals in {split}, which leaves none to "
@@ -195,9 +196,9 @@ def _check_held_out(training: Split, validation: Split | None, tests: list[Split
 def _learnable(split: Split) -> Split:
     """The documents that have a pair of entities."""
     documents = cast(Sequence[Document], split.records)
-    if loops := sum(triple.head == triple.tail for document in documents for triple in document.triples or ()):
+    if loops := totals.self_relations(documents):
         logger.warning(f"{split}: {loops:,} triples relate an entity to itself, which the model cannot learn.")
-    rows = [row for row, document in enumerate(documents) if len(document.entities) > 1]
+    rows = [row for row, entities in enumerate(totals.entity_counts(documents)) if entities > 1]
     if not rows:
         raise RelcfError(f"No document of {split} has two entities, so there is nothing to learn.")
     if len(rows) < len(documents):

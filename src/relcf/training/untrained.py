@@ -1,21 +1,19 @@
 """A recipe's model before training: for `train`, and for a loop of the user's own."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self
 
 from transformers import PreTrainedModel
 
 from relcf.backends.pretrained import identify
 from relcf.dataset.loading import Split
 from relcf.errors import RelcfError
-from relcf.formats import Rows
+from relcf.formats import Rows, totals
 from relcf.labels import ordered_labels
 from relcf.models import RelationModel, assemble
 from relcf.models.config import ModelConfig, ModelName
 from relcf.models.encoder import load_encoder
 from relcf.models.layers import freeze_bottom, keep_bottom, turn_dropout_off
-from relcf.records import Document
 from relcf.scoring import choose_negative
 from relcf.training.recipes import RecipeName, TrainingSettings, resolve
 
@@ -34,8 +32,7 @@ class Classes(NamedTuple):
     def of(cls, split: Split, negative: str | None) -> Self:
         if split.task == "sentences":
             return cls(split.labels or ordered_labels(split.relations), (), negative)
-        documents = cast(Sequence[Document], split.records)
-        types = {mention.type for document in documents for entity in document.entities for mention in entity}
+        types = totals.type_counts(split.records)
         labels = tuple(sorted(split.relations.keys() - {negative}))
         return cls(labels, tuple(sorted(types)), negative, tuple(sorted(split.symmetric.intersection(labels))))
 

@@ -105,7 +105,8 @@ def test_a_corpus_on_disk_gives_the_files_of_one_in_memory(preset, sample_rows, 
     assert spool.is_on_disk(formats.read(test).records)
     relcf.build(tmp_path / "disk/cf", **options)
     in_memory, on_disk = (Release.open(tmp_path / name / "cf").manifest for name in ("memory", "disk"))
-    assert on_disk == in_memory and in_memory.inputs["test"].warnings["respelt label"]
+    assert on_disk.row_hashes and on_disk.model_copy(update={"row_hashes": {}}) == in_memory
+    assert in_memory.inputs["test"].warnings["respelt label"]
     assert relcf.check(tmp_path / "disk/cf").problems == checked.problems
     assert bool(checked.problems) == (preset == "published")
 

@@ -2,8 +2,10 @@
 
 import shutil
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,9 +19,10 @@ from relcf.dataset.loading import Source, Split, load
 from relcf.dataset.pairing import entity_maps
 from relcf.dataset.release import Release
 from relcf.dataset.writing import _DOCUMENTS
-from relcf.formats import totals
+from relcf.formats import Corpus, totals
 from relcf.formats.shards import Shard, Sharded, ShardRows
 from tests.hub.pointing import hub  # noqa: F401
+from tests.hub.releases import documents
 
 PINS = Path(__file__).parents[1] / "pins" / "fixtures"
 TEXT = st.text(st.sampled_from('aZ"\\/é語😀\t\x7f[],'), min_size=1, max_size=3)
@@ -81,6 +84,27 @@ def test_datasets_of_earlier_releases_keep_their_hashes_and_pairs(stored, monkey
     _, *expected = outcome()
     monkeypatch.setattr(spool, "IN_MEMORY", 0)
     assert outcome() == (True, *expected)
+
+
+@pytest.mark.parametrize("symmetric", [[], ["P19"]])
+def test_the_hashes_that_a_build_stores_are_used_for_whole_splits_only(tmp_path, monkeypatch, symmetric):
+    def hashes():
+        split = load(tmp_path / "built", config="mixed").split("train")
+        return [split.select(rows).both_ways().sha256 for rows in (range(7), range(7, 13), range(1, 7), range(13))]
+
+    def build():
+        with monkeypatch.context() as patch:
+            patch.setattr("relcf.dataset.writing.SHARD_ROWS", 4)
+            patch.setattr("tests.dataset.canned.Corpus", partial(Corpus, symmetric=frozenset(symmetric)))
+            return documents(tmp_path / "built", rows=7).manifest
+
+    small = build()
+    assert (small.row_hashes, small.symmetric) == ({}, symmetric)
+    expected = hashes()
+    monkeypatch.setattr(spool, "IN_MEMORY", 5)
+    assert build().row_hashes == {"factual": {"train": expected[0]}, "cf-only": {"train": expected[1]}}
+    with mock.patch.object(totals, "_sharded_json", wraps=totals._sharded_json) as taken:
+        assert hashes() == expected and taken.call_count == 2
 
 
 def test_labels_that_reading_would_respell_are_read(tmp_path):

@@ -22,14 +22,14 @@ from relcf._support.hub_token import has_token
 from relcf._support.progress import without_datasets_bars
 from relcf._support.spool import Spool, by_position, each, is_on_disk, selected
 from relcf.dataset.manifest import CARD, MANIFEST, Manifest
-from relcf.dataset.release import Release
+from relcf.dataset.release import Release, stays_in_shards
 from relcf.dataset.result import BuildResult, Result
 from relcf.dataset.staging import current_manifest
 from relcf.errors import RelcfError, get_logger, suggest
 from relcf.formats import Corpus, Rows, totals
 from relcf.formats.corpus import HeadRoles
 from relcf.formats.fields import Field
-from relcf.formats.shards import Row, Shard, Sharded, ShardRows, built_document
+from relcf.formats.shards import Row, Sharded, ShardRows, built_document
 from relcf.formats.spelling import respellings
 from relcf.labels import SEMEVAL_LABELS
 from relcf.records import Document, InvalidRecord, Record, join_words, key
@@ -252,9 +252,8 @@ class Split:
             lacking = [t.relation in self.symmetric and (t.tail, t.head, t.relation) not in written for t in triples]
             mirrors = (replace(t, head=t.tail, tail=t.head) for t in compress(triples, lacking))
             supported = link.supported and (*link.supported, *compress(link.supported, lacking))
-            return replace(document, triples=document.triples and (*triples, *mirrors)), replace(
-                link, supported=supported
-            )
+            both = document.triples and (*triples, *mirrors)
+            return replace(document, triples=both), replace(link, supported=supported)
 
         records = by_position(lambda row: mirrored(row)[0], self.records)
         return replace(self, records=records, links=by_position(lambda row: mirrored(row)[1], self.records))
@@ -456,8 +455,7 @@ def _from_memory(dataset: Any, config: str | None, revision: str | None) -> Data
 def _shards(path: str, manifest: Manifest, config: str, revision: str | None) -> dict[str, Any] | None:
     """The splits of a large config that COVERED built, in its own files. `datasets` would first copy every split."""
     splits = manifest.configs[config]
-    is_large = any(manifest.rows(config, split) > spool.IN_MEMORY for split in splits)
-    if not is_large or manifest.task != "documents" or manifest.recipe["method"] != "covered":
+    if not any(stays_in_shards(manifest, config, split) for split in splits):
         return None
     folder, names = Path(path), set(chain(*splits.values()))
     if not folder.is_dir():
@@ -466,8 +464,7 @@ def _shards(path: str, manifest: Manifest, config: str, revision: str | None) ->
         folder = Path(snapshot_download(path, repo_type="dataset", revision=revision, allow_patterns=[CARD, *names]))
         if {CARD, *names}.intersection(Release(folder, manifest).damaged_files()):
             return None
-    shards = {name: Shard(folder / name, manifest.files[name].rows or 0) for name in names}
-    return {split: ShardRows.of([shards[name] for name in files]) for split, files in splits.items()}
+    return Release(folder, manifest).shard_rows(config)
 
 
 def _tables(path: str, config: str | None, revision: str | None, *, cached: bool) -> dict[str, Any]:

@@ -66,7 +66,8 @@ class Manifest(BaseModel, frozen=True):
 
     `python_objects` names the options that were given as Python objects, which `recipe` cannot hold. `judge` made the
     `supported` column, and `relation_names` maps each relation to a readable name. Older datasets have neither.
-    `symmetric` are the relations of documents that have no direction.
+    `symmetric` are the relations of documents that have no direction. `row_hashes` maps config and split to the hash
+    that a training run records of those rows, for large splits only.
     """
 
     format_version: int = FORMAT_VERSION
@@ -87,6 +88,7 @@ class Manifest(BaseModel, frozen=True):
     relation_names: dict[str, str] = _added({})
     symmetric: list[str] = _added([])
     configs: dict[str, dict[str, list[str]]]
+    row_hashes: dict[str, dict[str, str]] = _added({})
     rejects: str
     files: dict[str, File]
 

@@ -159,10 +159,7 @@ def whole_number(id: str) -> str:
 
 def _candidates(factual: Split, counterfactual: Split) -> Iterator[tuple[int, list[int]]]:
     """Each counterfactual row, with the factual rows that it may have come from: by columns, or else by its mark."""
-    by_id, by_position, by_key = defaultdict(list), defaultdict(list), defaultdict(list)
-    for row, (is_counterfactual, id, _) in enumerate(factual.lineage()):
-        if id and is_counterfactual is False:
-            by_id[id].append(row)
+    by_id, by_position, by_key = _by_id(factual), defaultdict(list), defaultdict(list)
     if by_id and isinstance(counterfactual.links, Sharded):  # Each names its original, so no text need be read.
         named = enumerate(lineage.original_id for lineage in counterfactual.lineage())
         yield from ((row, by_id.get(original_id, [])) for row, original_id in named if original_id)
@@ -187,6 +184,14 @@ def _candidates(factual: Split, counterfactual: Split) -> Iterator[tuple[int, li
         placed = by_position[link.position] if link.is_counterfactual and link.position is not None else []
         placed = [at for at in placed if shared_text(factual.records[at], record) >= _SAME_TEXT]
         yield row, placed or by_key.get(link.original_id or "") or by_key.get(marked or "", [])
+
+
+def _by_id(factual: Split) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, (is_counterfactual, id, _) in enumerate(factual.lineage()):
+        if id and is_counterfactual is False:
+            rows[id].append(row)
+    return rows
 
 
 def _entity_map(original: Document, changed: Document, link: Link) -> tuple[int, ...]:

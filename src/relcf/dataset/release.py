@@ -9,17 +9,26 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from relcf import formats
+from relcf._support import spool
 from relcf._support.files import file_sha256
 from relcf._support.spool import Spool, by_position, joined
 from relcf.dataset.manifest import MANIFEST, Manifest
 from relcf.dataset.staging import current_manifest
 from relcf.errors import RelcfError, suggest
 from relcf.formats.rows import open_parquet
+from relcf.formats.shards import Shard, Sharded, ShardRows, built_document
+from relcf.formats.totals import records_sha256
 from relcf.methods.counterfactuals import Counterfactual, Origin, Splits
 from relcf.methods.rows import Row, counterfactual_of
 from relcf.records import Record
 
 _BULK = ("sents", "vertexSet", "labels", "text")
+
+
+def stays_in_shards(manifest: Manifest, config: str, split: str) -> bool:
+    """Whether a split is left unread until its rows are used. The pairs of other methods must be checked."""
+    is_covered = manifest.task == "documents" and manifest.recipe["method"] == "covered"
+    return is_covered and manifest.rows(config, split) > spool.IN_MEMORY
 
 
 class DataFiles(ABC):
@@ -102,6 +111,28 @@ class Release(DataFiles):
         if not self._is_whole(name):
             raise RelcfError(f"{self.folder / name} is missing or differs from {MANIFEST}. Build the dataset again.")
         return (self.folder / name).read_bytes()
+
+    def shard_rows(self, config: str) -> dict[str, ShardRows]:
+        """Each split of a config, unread. The caller has seen to it that the files are whole."""
+        manifest, symmetric = self.manifest, frozenset(self.manifest.symmetric)
+        shards = {name: Shard(self.folder / name, file.rows or 0) for name, file in manifest.files.items()}
+        hashes = {
+            (tuple(self.folder / name for name in manifest.configs[hashed][split]), symmetric): sha256
+            for hashed, splits in manifest.row_hashes.items()
+            for split, sha256 in splits.items()
+        }
+        splits = self.splits(config)
+        return {split: ShardRows.of([shards[name] for name in names], hashes) for split, names in splits.items()}
+
+    def row_hashes(self) -> dict[str, dict[str, str]]:
+        """For the manifest: the hash of each large training split, which every run would otherwise wait for."""
+        hashes: dict[str, dict[str, str]] = {}
+        for config in ("factual", "cf-only"):
+            for split, rows in self.shard_rows(config).items():
+                if split.startswith("train") and stays_in_shards(self.manifest, config, split):
+                    documents = Sharded(rows, built_document).both_ways(frozenset(self.manifest.symmetric))
+                    hashes.setdefault(config, {})[split] = records_sha256(documents)
+        return hashes
 
     def damaged_files(self) -> list[str]:
         """The files that are missing, or that differ from what the build wrote."""

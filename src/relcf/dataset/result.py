@@ -158,7 +158,8 @@ def install(stage: Path, manifest: Manifest, prose: str) -> BuildResult:
     card = render_card(Release(stage, manifest), prose).encode()
     write_whole(stage / CARD, card)
     files = manifest.files | {CARD: File(sha256=hashlib.sha256(card).hexdigest())}
-    swap_in(stage, manifest.model_copy(update={"files": files}))
+    row_hashes = Release(stage, manifest).row_hashes()
+    swap_in(stage, manifest.model_copy(update={"files": files, "row_hashes": row_hashes}))
     judged = manifest.counts if manifest.judge else {}
     return BuildResult(
         stage.parent,

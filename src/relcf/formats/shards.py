@@ -4,9 +4,9 @@ import mmap
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -24,6 +24,7 @@ from relcf.records import Document, InvalidRecord, Mention, Triple
 
 T = TypeVar("T")
 Row = dict[str, Any]
+Hashes = Mapping[tuple[tuple[Path, ...], frozenset[str]], str]
 
 _ROWS_DECODED_AT_ONCE = 100
 
@@ -32,12 +33,20 @@ _ROWS_DECODED_AT_ONCE = 100
 class Shard:
     path: Path
     rows: int
+    # Splits share their shards, so what is counted in one is kept.
+    counts: dict[str, Counter[str]] = field(default_factory=dict, repr=False)
 
     def read(self, columns: Sequence[str]) -> pa.Table:
         """These columns, or all. `labels.r` is that one field of every label."""
-        with self._opened() as file:
-            leaves = {re.sub(r"\.list\.(element|item)", "", leaf.path): leaf.path for leaf in file.schema}
-            return file.read([leaves.get(name, name) for name in columns] or None, use_threads=False)
+        try:
+            with pa.OSFile(os.fsencode(self.path)) as source:
+                file = pq.ParquetFile(source)
+                leaves = {re.sub(r"\.list\.(element|item)", "", leaf.path): leaf.path for leaf in file.schema}
+                return file.read([leaves.get(name, name) for name in columns] or None, use_threads=False)
+        except (OSError, pa.ArrowException) as error:
+            raise RelcfError(
+                f"{self.path} can no longer be read: {error}. Leave a dataset as it is while it is in use."
+            ) from error
 
     @cached_property
     def unpacked(self) -> pa.Table:
@@ -50,28 +59,22 @@ class Shard:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         return pa.ipc.open_stream(mapped, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
 
-    @contextmanager
-    def _opened(self) -> Iterator[pq.ParquetFile]:
-        try:
-            with pa.OSFile(os.fsencode(self.path)) as file:
-                yield pq.ParquetFile(file)
-        except (OSError, pa.ArrowException) as error:
-            raise RelcfError(
-                f"{self.path} can no longer be read: {error}. Leave a dataset as it is while it is in use."
-            ) from error
-
 
 @dataclass(frozen=True, eq=False)
 class ShardRows:
-    """The rows at `positions`, counted through all the shards. A `symmetric` relation's triples hold both ways."""
+    """The rows at `positions`, counted through all the shards. A `symmetric` relation's triples hold both ways.
+
+    `hashes` are those that the build took of runs of whole shards, by the shards' paths and `symmetric`.
+    """
 
     shards: Sequence[Shard]
     positions: np.ndarray
+    hashes: Hashes
     symmetric: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, shards: Sequence[Shard]) -> Self:
-        return cls(shards, np.arange(sum(shard.rows for shard in shards)))
+    def of(cls, shards: Sequence[Shard], hashes: Hashes | None = None) -> Self:
+        return cls(shards, np.arange(sum(shard.rows for shard in shards)), hashes or {})
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -92,11 +95,31 @@ class ShardRows:
         """The rows in order, a shard at a time, with at least these columns, or else with all."""
         if self.symmetric and any(name.startswith(("labels", "supported")) for name in columns):
             columns = (*columns, "labels", "supported")
-        numbers = self._shard_of(self.positions)
-        for start, stop in pairwise(np.flatnonzero(np.diff(numbers, prepend=-1, append=-1))):
-            table = self.shards[numbers[start]].read(tuple(dict.fromkeys(columns)))
-            wanted = self.positions[start:stop] - self._starts[numbers[start]]
-            yield self._mirrored(table if np.array_equal(wanted, np.arange(len(table))) else table.take(wanted))
+        for shard, wanted in self._runs():
+            table = shard.read(tuple(dict.fromkeys(columns)))
+            yield self._mirrored(table if wanted is None else table.take(wanted))
+
+    def counts(self, column: str) -> Counter[str]:
+        """How often each value of a field such as `labels.r` stands."""
+        total, (name, inner) = Counter[str](), column.split(".")
+        for shard, wanted in self._runs():
+            rows = ShardRows([shard], np.arange(shard.rows) if wanted is None else wanted, {}, self.symmetric)
+            kept = shard.counts if wanted is None and not (self.symmetric and name == "labels") else {}
+            if column not in kept:
+                (values,) = rows.arrays(column)
+                while pa.types.is_list(values.type):
+                    values = values.flatten()
+                found = values.field(inner).value_counts().to_pylist()
+                kept[column] = Counter({entry["values"]: entry["counts"] for entry in found})
+            total += kept[column]
+        return total
+
+    @property
+    def known_sha256(self) -> str | None:
+        runs = list(self._runs())
+        if any(wanted is not None for _, wanted in runs):
+            return None
+        return self.hashes.get((tuple(shard.path for shard, _ in runs), self.symmetric))
 
     def arrays(self, column: str) -> Iterator[pa.Array]:
         """One column, a shard at a time. A dataset from before that column has none."""
@@ -106,6 +129,13 @@ class ShardRows:
     def place(self, at: int) -> str:
         number = int(self._shard_of(self.positions[at]))
         return f"{self.shards[number].path}: record {self.positions[at] - self._starts[number] + 1}"
+
+    def _runs(self) -> Iterator[tuple[Shard, np.ndarray | None]]:
+        """Each shard in turn, with the rows that are wanted of it, or None for all."""
+        numbers = self._shard_of(self.positions)
+        for start, stop in pairwise(np.flatnonzero(np.diff(numbers, prepend=-1, append=-1))):
+            shard, wanted = self.shards[numbers[start]], self.positions[start:stop] - self._starts[numbers[start]]
+            yield shard, None if np.array_equal(wanted, np.arange(shard.rows)) else wanted
 
     @cached_property
     def _starts(self) -> np.ndarray:

@@ -18,14 +18,14 @@ from relcf.records import Document, Record
 
 def relation_counts(records: Sequence[Record]) -> Counter[str]:
     if isinstance(records, Sharded):
-        return _counted(labels.flatten().field("r") for labels in records.rows.arrays("labels.r"))
+        return records.rows.counts("labels.r")
     return Counter(relation for record in records for relation in relations_of(record))
 
 
 def type_counts(records: Sequence[Record]) -> Counter[str]:
     """How many mentions have each entity type."""
     if isinstance(records, Sharded):
-        return _counted(each.flatten().flatten().field("type") for each in records.rows.arrays("vertexSet.type"))
+        return records.rows.counts("vertexSet.type")
     return Counter(name for record in records for name in types_of(record))
 
 
@@ -63,6 +63,8 @@ def largest_rows(records: Sequence[Record], most: int = 32) -> Sequence[int]:
 
 def records_sha256(records: Sequence[Record]) -> str:
     """A hash of the records' JSON, one after another."""
+    if isinstance(records, Sharded) and (known := records.rows.known_sha256):
+        return known
     digest = hashlib.sha256()
     for text in _sharded_json(records.rows) if isinstance(records, Sharded) else map(_record_json, records):
         digest.update(text)
@@ -113,13 +115,6 @@ def _json(values: pa.Array) -> pa.Array:
 
 def _concatenated(texts: pa.Array, separator: str) -> pa.Buffer:
     return pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), separator)[0].as_buffer()
-
-
-def _counted(arrays: Iterable[pa.Array]) -> Counter[str]:
-    counts = Counter[str]()
-    for array in arrays:
-        counts.update({entry["values"]: entry["counts"] for entry in array.value_counts().to_pylist()})
-    return counts
 
 
 def _joined(arrays: Iterable[pa.Array | np.ndarray]) -> np.ndarray:

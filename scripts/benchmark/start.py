@@ -17,21 +17,20 @@ from relcf.dataset.staging import staging
 from relcf.dataset.writing import SHARD_ROWS, _configs, _parquet
 from scripts.benchmark.builds import command_usage, redocred
 
-# Originals, and variants of each.
-_CASES = ((25_000, 1), (100_000, 1), (100_000, 5))
+_ORIGINALS = (12_500, 100_000)
 
 
 def three_steps_on_a_large_dataset(data: Path, work: Path) -> Iterator[str]:
     small = Release.open(relcf.build(work / "small", train=redocred(data)[0], cache_dir=work).folder)
-    for originals, variants in _CASES:
-        folder = work / f"{originals}-{variants}"
-        tile(small, folder / "data", originals // small.manifest.inputs["train"].used, variants)
+    for originals in _ORIGINALS:
+        folder = work / str(originals)
+        tile(small, folder / "data", originals // small.manifest.inputs["train"].used)
         options = ("--paired", "--recipe", "small", "--max-steps", "3", "--output-dir", folder / "run")
         usage = command_usage("train", "--dataset", folder / "data", *options)
-        yield f"{originals:,} originals, variants: {variants}: {usage}"
+        yield f"{originals:,} originals and {len(small.manifest.counts)} variants: {usage}"
 
 
-def tile(small: Release, folder: Path, copies: int, variants: int) -> None:
+def tile(small: Release, folder: Path, copies: int) -> None:
     """Write a dataset with that many copies of a build's training rows, each under new ids and titles."""
     source, files = small.manifest.inputs["train"], dict[str, File]()
 
@@ -49,10 +48,9 @@ def tile(small: Release, folder: Path, copies: int, variants: int) -> None:
         return [write(stem, "parquet", _parquet(part), len(part)) for part in parts]
 
     with staging(folder) as stage:
-        counts = dict(list(small.manifest.counts.items())[:variants])
+        counts = small.manifest.counts
         edited = {split: shards(f"cf-{split}", "cf-only", split) for split in counts}
         fields = {
-            "recipe": small.manifest.recipe | {"variants": variants},
             "inputs": {"train": source.model_copy(update={"rows": copies * source.rows, "used": copies * source.used})},
             "counts": {split: _repeated(one, copies) for split, one in counts.items()},
             "configs": _configs({"train": shards("factual-train", "factual", "train")}, edited),

@@ -16,12 +16,13 @@ from typing import TYPE_CHECKING, Any
 from relcf.errors import RelcfError
 
 if TYPE_CHECKING:
-    from relcf import models
+    from relcf import adapters, models
     from relcf.auditing.comparison import compare
     from relcf.auditing.workflow import audit
+    from relcf.blinding import blind
     from relcf.dataset.build import build, estimate
     from relcf.dataset.check import check
-    from relcf.dataset.export import export
+    from relcf.exporting import export
     from relcf.generators import Covered, Method, Pspc
     from relcf.hub import publish
     from relcf.renaming.renamer import Renamer, rename
@@ -37,7 +38,9 @@ __all__ = [
     "Pspc",
     "RelcfError",
     "Renamer",
+    "adapters",
     "audit",
+    "blind",
     "build",
     "check",
     "compare",
@@ -62,11 +65,12 @@ _MODULES = {
     "Pspc": "generators",
     "Renamer": "renaming.renamer",
     "audit": "auditing.workflow",
+    "blind": "blinding",
     "build": "dataset.build",
     "check": "dataset.check",
     "compare": "auditing.comparison",
     "estimate": "dataset.build",
-    "export": "dataset.export",
+    "export": "exporting",
     "new_model": "training",
     "predict": "training",
     "publish": "hub",
@@ -79,8 +83,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "models":
-        return import_module("relcf.models")
+    if name in ("adapters", "models"):
+        return import_module(f"relcf.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'relcf' has no attribute {name!r}")
     return getattr(import_module(f"relcf.{_MODULES[name]}"), name)

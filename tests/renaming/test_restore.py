@@ -1,10 +1,12 @@
 import random
 import re
 from collections import namedtuple
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import BaseModel
 
 import relcf
 from relcf import formats
@@ -37,6 +39,10 @@ def renamed():
         ({"Marten": [{"of": "Zubrowka"}, 3, None]}, {"Cook": [{"of": "United States"}, 3, None]}),
         ({"Norlight"}, {"Apple"}),
         ("", ""),
+        (r'{"note": "Ends.\nNorlight \u201cMarten"}', r'{"note": "Ends.\nApple \u201cCook"}'),
+        (["M. Marten", "Marten, M."], ["T. Cook", "Cook, T."]),
+        (["BASED_IN_ZUBROWKA", "worksAtNorlight"], ["BASED_IN_UNITED_STATES", "worksAtApple"]),
+        (["HAS_TRADE_MARK", "Trade Mark", "a high MARK"], ["HAS_TRADE_MARK", "Trade Mark", "a high MARK"]),
     ],
 )
 def test_names_come_back_in_their_form_and_case(renamed, value, expected):
@@ -47,6 +53,20 @@ def test_names_come_back_in_their_form_and_case(renamed, value, expected):
 def test_a_named_tuple_stays_one(renamed):
     triple = namedtuple("Triple", "head relation tail")
     assert renamed.restore(triple("Marten", "runs", "Norlight")).tail == "Apple"
+
+
+def test_records_are_copied_and_other_objects_stay(renamed):
+    @dataclass(frozen=True, slots=True)
+    class Edge:
+        head: str
+
+    class Graph(BaseModel):
+        name: str
+        edges: list
+
+    graph = Graph(name="Norlight", edges=[Edge("Marten"), print])
+    assert renamed.restore(graph) == Graph(name="Apple", edges=[Edge("Cook"), print])
+    assert graph.edges[0].head == "Marten"
 
 
 PIECES = [

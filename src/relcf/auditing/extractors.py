@@ -279,11 +279,11 @@ class Unreadable(ValueError):
 
 def read_answer(given: Any, question: Question, relations: Mapping[str, str]) -> Answer:
     """What a function returned, as plain statements or one label."""
-    given = _plain(given)
+    given = without_arrays(given)
     if not question.wants_label:
         if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
             raise Unreadable(f"returned something other than a list of (head, relation, tail): {quoted(given)}")
-        return [_read_statement(item, needs_label=bool(relations)) for item in given]
+        return [read_statement(item, needs_label=bool(relations)) for item in given]
     if type(given) is int and 0 <= given < len(relations):
         return str(given) if str(given) in relations else list(relations)[given]
     if not isinstance(given, str) or not given.strip():
@@ -291,15 +291,15 @@ def read_answer(given: Any, question: Question, relations: Mapping[str, str]) ->
     return _text(given)
 
 
-def _read_statement(item: Any, *, needs_label: bool) -> Statement:
-    parts = list(item) if isinstance(item := _plain(item), list | tuple) else []
+def read_statement(item: Any, *, needs_label: bool) -> Statement:
+    parts = list(item) if isinstance(item := without_arrays(item), list | tuple) else []
     for fields in () if parts else _FIELDS:
         found = [item.get(name) if isinstance(item, Mapping) else getattr(item, name, None) for name in fields]
         parts = parts or (found if None not in found else [])
     if not needs_label:  # Some pipelines give only the ends, or None between them.
         parts = parts or _ends_alone(item)
         parts = [parts[0], "", parts[-1]] if len(parts) == 2 or (len(parts) == 3 and parts[1] is None) else parts
-    match list(map(_plain, parts)):
+    match list(map(without_arrays, parts)):
         case [str() | int() as head, str() as relation, str() | int() as tail] if bool not in (type(head), type(tail)):
             return _end(head), _text(relation), _end(tail)
     raise Unreadable(f"returned an item that is not (head, relation, tail), in that order: {quoted(item)}")
@@ -320,5 +320,5 @@ def _text(text: str) -> str:
     return text.encode(errors="replace").decode()  # Half of a surrogate pair cannot be written to a file.
 
 
-def _plain(value: Any) -> Any:
+def without_arrays(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value

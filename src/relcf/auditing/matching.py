@@ -1,15 +1,17 @@
 """From an extractor's words to a row's entities and relations. One rule serves both sides of a pair."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
 from relcf.auditing.questions import Question
+from relcf.dataset.loading import Split
 from relcf.dataset.pairing import Key, Rules, gold_of
 from relcf.errors import RelcfError, suggest
 from relcf.labels import negative_label
 from relcf.records import Document, Record, Triple
+from relcf.relation_names import relation_name
 from relcf.scoring import Prediction
 from relcf.scoring.names import Names, plain, words_of
 
@@ -31,6 +33,18 @@ class Relations:
         self._ids = {_plain_relation(word): id for id, name in self.shown.items() for word in (name, id)}
         self.relation_map = relation_map
         self._mapped = {_plain_relation(label): self._target(label, word) for label, word in relation_map.items()}
+
+    @classmethod
+    def of(
+        cls, splits: Sequence[Split], known: Mapping[str, str], rules: Rules, relation_map: Mapping[str, str] = {}
+    ) -> "Relations":
+        """Those of whole splits, and the `known` ones: sentences' in class id order, and documents' by name."""
+        seen = set(known).union(*(split.relations for split in splits))
+        ids = splits[0].classes or sorted(seen)
+        names = {id: known.get(id) or relation_name(id) for id in (*ids, *sorted(seen - set(ids)))}
+        if splits[0].task == "documents":
+            names = {id: names[id] for id in sorted(seen - {rules.negative}, key=lambda id: (names[id].casefold(), id))}
+        return cls(names, rules, relation_map)
 
     def _target(self, label: str, word: str) -> str:
         if id := word if word in self.shown else self._ids.get(_plain_relation(word)):

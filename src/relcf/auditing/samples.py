@@ -3,12 +3,13 @@
 import random
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from math import ceil
-from typing import Literal, NamedTuple
+from numbers import Integral
+from typing import Any, Literal, NamedTuple
 
 from relcf._support.progress import track
 from relcf.auditing.extractors import NoAnswer
@@ -18,11 +19,11 @@ from relcf.auditing.matching import Answer, Relations
 from relcf.auditing.questions import Case, Question, Renaming
 from relcf.dataset.loading import Split
 from relcf.dataset.pairing import Pair, gold_of
-from relcf.errors import RelcfError
+from relcf.errors import RelcfError, quoted
 from relcf.records import key
 from relcf.renaming.analyse import Analysis
 from relcf.renaming.find import DEFAULT_FINDER
-from relcf.renaming.renamer import Renamer
+from relcf.renaming.renamer import Renamed, Renamer
 from relcf.renaming.restore import Restorer
 from relcf.scoring.consistency import checked_pairing
 from relcf.scoring.names import Named, Names
@@ -48,6 +49,12 @@ class Plan:
 
     def originals(self, question: Question) -> list[Question]:
         return self.asked(question, 2 if self.is_steady else self.repeats)
+
+
+def whole_number(option: str, value: Any, *, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise RelcfError(f"{option} must be a whole number of at least {least}, not {quoted(value)}.")
+    return int(value)
 
 
 class Batch(NamedTuple):
@@ -136,18 +143,27 @@ class TextSample(Sample):
 
 
 def case_of(document: str, analysis: Analysis, renamer: Renamer, plan: Plan) -> Case:
+    seeds = (plan.seed * _SEEDS_APART + number for number in range(plan.renamings))
+    return case_under(document, analysis, renamings_of(analysis, renamer, seeds), plan)
+
+
+def renamings_of(analysis: Analysis, renamer: Renamer, seeds: Iterable[int]) -> list[Renamed]:
     """A renaming that changes nothing is not asked about."""
+    drawn = (renamer.draw(analysis, seed) for seed in seeds)
+    return [renamed for renamed in drawn if any(one.new != one.old for one in renamed.replacements)]
+
+
+def case_under(document: str, analysis: Analysis, renamings: Iterable[Renamed], plan: Plan) -> Case:
     entities = [entity for entity in analysis.entities if entity.names]
     original = Question.of_text(analysis.text.string, (entity.name for entity in entities))
     drawn: list[Renaming] = []
-    for number in range(plan.renamings):
-        renamed = renamer.draw(analysis, plan.seed * _SEEDS_APART + number)
-        if new := {one.old: one.new for one in renamed.replacements if one.new != one.old}:
-            # A name that was kept may hold one that was not, and would then give it away.
-            shown = (name for old in original.names if (name := new.get(old, old)) in renamed.text)
-            repeat = sum(earlier.question.text == renamed.text for earlier in drawn)
-            question = replace(Question.of_text(renamed.text, shown), repeat=repeat)
-            drawn.append(Renaming(question, {e for e, one in enumerate(entities) if one.name in new}, renamed.restore))
+    for renamed in renamings:
+        new = {one.old: one.new for one in renamed.replacements if one.new != one.old}
+        # A name that was kept may hold one that was not, and would then give it away.
+        shown = (name for old in original.names if (name := new.get(old, old)) in renamed.text)
+        repeat = sum(earlier.question.text == renamed.text for earlier in drawn)
+        question = replace(Question.of_text(renamed.text, shown), repeat=repeat)
+        drawn.append(Renaming(question, {e for e, one in enumerate(entities) if one.name in new}, renamed.restore))
     names = Names([Named(list(entity.names), entity.category == "person") for entity in entities])
     return Case(document, names, plan.originals(original), drawn)
 

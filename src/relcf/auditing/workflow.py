@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from inspect import signature
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, overload
@@ -23,14 +22,13 @@ from relcf.auditing.matching import Relations
 from relcf.auditing.outputs import summed_up, write_outputs
 from relcf.auditing.questions import Example
 from relcf.auditing.result import Audit
-from relcf.auditing.samples import PairSample, Plan, Sample, TextSample
+from relcf.auditing.samples import PairSample, Plan, Sample, TextSample, whole_number
 from relcf.backends.llm.settings import ModelSettings
 from relcf.backends.pretrained import best_device
 from relcf.dataset.loading import Data, DatasetSource, Split
 from relcf.dataset.pairing import Rules
 from relcf.errors import RelcfError, quoted, suggest
 from relcf.formats import Rows
-from relcf.relation_names import relation_name
 from relcf.renaming.find import DEFAULT_FINDER
 from relcf.renaming.renamer import Renamer
 from relcf.scoring import choose_negative
@@ -170,14 +168,14 @@ def audit(
         raise RelcfError("Give exactly one of an extractor, --ask and --answers.")
     if output_dir is None and (resume or ask):
         raise RelcfError(f"--{'ask' if ask else 'resume'} needs the --output-dir of the audit.")
-    concurrency = None if concurrency is None else _whole_number("--concurrency", concurrency, least=1)
+    concurrency = None if concurrency is None else whole_number("--concurrency", concurrency, least=1)
     if extractor is None:
         _refuse("an extractor that relcf calls", resume=resume, version=version, concurrency=concurrency, **chat)
     plan = Plan(
-        limit=None if limit is None else _whole_number("--limit", limit, least=1),
-        seed=_whole_number("--seed", seed, least=0),
-        repeats=_whole_number("--repeats", repeats, least=1),
-        renamings=_whole_number("--renamings", renamings, least=1),
+        limit=None if limit is None else whole_number("--limit", limit, least=1),
+        seed=whole_number("--seed", seed, least=0),
+        repeats=whole_number("--repeats", repeats, least=1),
+        renamings=whole_number("--renamings", renamings, least=1),
     )
     data = open_input(dataset, split, revision, layout=format, encoding=encoding, offsets=offsets)
     run = _trained_model(extractor)
@@ -249,7 +247,7 @@ def _gold_relations(
     if run and run.model.config.negative_label in factual.relations:
         negative = negative or run.model.config.negative_label
     rules = checked_rules(factual, choose_negative(factual, negative), symmetric)
-    return Relations(_relation_names(paired.data, factual, paired.edited, rules.negative), rules, own_labels)
+    return Relations.of([factual, paired.edited], paired.data.relation_names, rules, own_labels)
 
 
 def _refuse(purpose: str, **options: Any) -> None:
@@ -290,12 +288,6 @@ def _how_to_retry(source: Extractor, folder: Path | None) -> Iterator[str]:
         yield f"When the cause is mended, give {flags} to ask again for those alone."
 
 
-def _whole_number(option: str, value: Any, *, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise RelcfError(f"{option} must be a whole number of at least {least}, not {quoted(value)}.")
-    return int(value)
-
-
 def _splits(data: Data, name: str) -> tuple[Split, Split]:
     if name not in data.splits or f"{name}_cf" not in data.splits:
         paired = [split for split in data.splits if f"{split}_cf" in data.splits]
@@ -304,22 +296,12 @@ def _splits(data: Data, name: str) -> tuple[Split, Split]:
     return data.split(name), data.split(f"{name}_cf")
 
 
-def _relation_names(data: Data, factual: Split, edited: Split, negative: str | None) -> dict[str, str]:
-    """The whole split's relations, whatever the sample: sentences' in class id order, and documents' by name."""
-    seen = {*factual.relations, *edited.relations, *data.relation_names}
-    ids = factual.classes or sorted(seen)
-    names = {id: data.relation_names.get(id) or relation_name(id) for id in (*ids, *sorted(seen - set(ids)))}
-    if factual.task == "sentences":
-        return names
-    return {id: names[id] for id in sorted(seen - {negative}, key=lambda id: (names[id].casefold(), id))}
-
-
 def _extractor(
     given: Any, relations: Relations, concurrency: int | None, version: str | None, chat: dict[str, Any]
 ) -> Extractor:
     if isinstance(given, str):
         options: dict[str, Any] = chat | ({"concurrency": concurrency} if concurrency else {})
-        max_facts = _whole_number("--max-facts", options.pop("max_facts", MAX_FACTS), least=1)
+        max_facts = whole_number("--max-facts", options.pop("max_facts", MAX_FACTS), least=1)
         return ChatExtractor(ModelSettings(model=given, **options), relations, max_facts=max_facts, version=version)
     for name in chat:
         if name not in ("max_facts", *ModelSettings.model_fields):

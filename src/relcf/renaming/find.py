@@ -16,7 +16,7 @@ from relcf.renaming.text import Mention, Text
 DEFAULT_FINDER = "dslim/distilbert-NER"
 
 _TYPES = {"PER": "person", "ORG": "organisation", "LOC": "place", "MISC": "thing"}
-_MARKUP = re.compile(r"[*_`\[\]\ud800-\udfff]")
+_MARKUP = re.compile(r"[*_`\[\]\ud800-\udfff]|</?[a-z][a-z0-9]*>")
 _SHOUTED = re.compile(r"\b[A-Z]{2,}(?:[ \n&,-]+[A-Z]{2,}\b)+")
 _LABEL = re.compile(r"(?:(?P<place>[BIELSU])[-_])?(?P<type>.+)")
 _DEFINED = re.compile(
@@ -49,8 +49,8 @@ def _tagger(model: str) -> Tagger:
 
 def find_names(model: str, string: str, *, english: bool) -> tuple[list[Mention], list[str]]:
     """The mentions, and the words that the model took for names with too little confidence."""
-    # A model would tag pieces of an address, has seen no Markdown, and misses capitals. Every offset stays.
-    plain = _MARKUP.sub(" ", ADDRESS.sub(lambda address: " " * len(address[0]), string))
+    # A model would tag pieces of an address, has seen no Markdown or tags, and misses capitals. Every offset stays.
+    plain = _MARKUP.sub(_blank, ADDRESS.sub(_blank, string))
     plain = _SHOUTED.sub(_in_title_case, plain)
     tagged = _Tagged(Text(plain, english=english))
     tagged.add_tags(_tagger(model).tag(plain))
@@ -62,6 +62,10 @@ def find_names(model: str, string: str, *, english: bool) -> tuple[list[Mention]
         tagged.complete_people()
     mentions = list(tagged.mentions())
     return mentions, list(dict.fromkeys(string[start:end] for start, end in tagged.unsure))
+
+
+def _blank(found: re.Match[str]) -> str:
+    return " " * len(found[0])
 
 
 def _in_title_case(shouted: re.Match[str]) -> str:

@@ -61,14 +61,14 @@ class Renamed:
     replacements: tuple[Replacement, ...]
     kept: tuple[Kept, ...]
     edits: tuple[Edit, ...] = field(repr=False)
-    _restorer: Restorer = field(repr=False, compare=False)
+    restorer: Restorer = field(repr=False, compare=False)
 
     def restore(self, value: T) -> T:
-        """Put the old names back into a string, or into the strings of a list, tuple, set or dict.
+        """Put the old names back into a string, or into the strings of a container, dataclass or pydantic model.
 
         Short forms come back as short forms, and capitals as capitals. `restore(self.text)` is the original, exactly.
         """
-        return self._restorer.restore(value)
+        return self.restorer.restore(value)
 
 
 class Renamer:

@@ -15,6 +15,8 @@ from relcf import formats
 from relcf._support.files import file_sha256, matches, stored_json, write_errors, write_output, write_whole
 from relcf._support.limits import Limits
 from relcf._support.text import plain_key
+from relcf.auditing.conversations import conversations
+from relcf.dataset.loading import Split
 from relcf.dataset.manifest import MANIFEST, Input
 from relcf.dataset.pairing import semeval_ids
 from relcf.dataset.recipe import RECIPE
@@ -34,6 +36,7 @@ from relcf.records import Document, Record, Sentence, join_words
 logger = get_logger(__name__)
 
 _RECORD_COLUMNS = {"title", "sents", "vertexSet", "labels", "sentence", "relation", "head_type", "tail_type"}
+_LAYOUTS = (*WRITTEN_LAYOUTS, "chat")
 _BY_OFFSETS = ("spans", "brat", "label-studio")
 _FIELD = "the source's field "
 _WRITTEN = ".relcf-export.json"
@@ -53,10 +56,11 @@ def export(
     folder: str | Path,
     *,
     config: str = "mixed",
-    split: str,
+    split: str = "train",
     format: str,
     output: str | Path,
     supported_only: bool = False,
+    structured: bool = True,
 ) -> ExportResult:
     """Write a split of a built folder for another trainer, or for review in an annotation tool.
 
@@ -64,19 +68,24 @@ def export(
     relcf.export("my_cf", split="train", format="docred", output="train_mixed.json").lost
     ```
 
-    `format` is `docred`, `semeval`, `tacred`, `opennre`, `rbert`, `spans`, `label-studio` or `brat`. `output` is a
-    folder for brat, and otherwise a file, which is gzipped if it ends in `.gz`. `supported_only` leaves out the labels
-    that the text does not support. The text is read back before it is saved, and is refused if it differs by more than
-    `lost` says. A file is replaced only if an earlier export wrote it and nobody has edited it.
+    `format` is `docred`, `semeval`, `tacred`, `opennre`, `rbert`, `spans`, `label-studio`, `brat` or `chat`. `output`
+    is a folder for brat, and otherwise a file, which is gzipped if it ends in `.gz`. `supported_only` leaves out the
+    labels that the text does not support, as `chat` always does in a split with counterfactual documents. Its replies
+    are JSON, or lines without `structured`. The text is read back before it is saved, and is refused if it differs by
+    more than `lost` says. A file is replaced only if an earlier export wrote it and nobody has edited it.
     """
-    layout, output = {plain_key(name): name for name in WRITTEN_LAYOUTS}.get(plain_key(format)), Path(output)
+    layout, output = {plain_key(name): name for name in _LAYOUTS}.get(plain_key(format)), Path(output)
     if layout is None:
-        raise RelcfError(f"relcf does not export the format {format!r}. {suggest(format, WRITTEN_LAYOUTS)}")
+        raise RelcfError(f"relcf does not export the format {format!r}. {suggest(format, _LAYOUTS)}")
+    if layout != "chat" and not structured:
+        raise RelcfError("--no-structured is for --format chat. Leave it out.")
     release = Release.open(folder)
     _require_free(output, release, layout)
+    if layout == "chat":
+        return _export_chat(release, config, split, output, supported_only=supported_only, as_json=structured)
     rows, lost = release.rows(config, split), _unread_fields(release, config, split)
     if supported_only:
-        rows = _supported(rows, release, lost)
+        rows = _supported(rows, release, lost, "leave out --supported-only")
     corpus = formats.read_rows(rows, name=f"{config}/{split}", labels=release.manifest.labels)
     corpus.require_valid("Build the dataset again")
 
@@ -93,9 +102,30 @@ def export(
     else:
         content = write(records, layout, extras).encode()
         _require_round_trip(records, read_parts([(context.file, content)], layout, context), lost)
-        write_output(output, gzip.compress(content, mtime=0) if output.suffix == ".gz" else content)
+        _write_file(output, content)
     _report(+lost, output)
     return ExportResult(output, len(records), dict(+lost))
+
+
+def _export_chat(
+    release: Release, config: str, name: str, output: Path, *, supported_only: bool, as_json: bool
+) -> ExportResult:
+    rows, lost = release.rows(config, name), Counter[str]()
+    split = Split.from_release(release, name, rows)
+    split.require_labels()
+    known = dict.fromkeys(split.relations, "") | release.manifest.relation_names
+    # The originals lose these labels too. More facts under the real names would teach a model to go by them.
+    if supported_only or (split.task == "documents" and any(link.is_counterfactual for link in split.links)):
+        remedy = "leave out --supported-only" if supported_only else "export the originals with --config factual"
+        split = Split.from_release(release, name, _supported(rows, release, lost, remedy))
+    lines = [json.dumps({"messages": one}) + "\n" for one in conversations(split, known, lost, as_json=as_json)]
+    _write_file(output, "".join(lines).encode())
+    _report(+lost, output)
+    return ExportResult(output, len(lines), dict(+lost))
+
+
+def _write_file(output: Path, content: bytes) -> None:
+    write_output(output, gzip.compress(content, mtime=0) if output.suffix == ".gz" else content)
 
 
 def _report(lost: Counter[str], output: Path) -> None:
@@ -107,11 +137,11 @@ def _report(lost: Counter[str], output: Path) -> None:
         logger.warning(f"not in {output.name}: {line}")
 
 
-def _supported(rows: list[Row], release: Release, lost: Counter[str]) -> list[Row]:
+def _supported(rows: list[Row], release: Release, lost: Counter[str], remedy: str) -> list[Row]:
     if any(row.get("supported") is None for row in rows):
         raise RelcfError(
             f"{release.folder} has no `supported` column, which only documents that were built with a judge have. "
-            "Build it again, or leave out --supported-only."
+            f"Build it again, or {remedy}."
         )
     lost["a label that the text does not support"] = sum(row["supported"].count(False) for row in rows)
     return [

@@ -1,0 +1,92 @@
+"""LlamaIndex's path extractors, which put a graph into each node's metadata."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from llama_index.core.async_utils import run_jobs
+from llama_index.core.graph_stores.types import KG_NODES_KEY, KG_RELATIONS_KEY, EntityNode
+from llama_index.core.indices.property_graph.utils import default_parse_triplets_fn
+from llama_index.core.schema import BaseNode, MetadataMode, TextNode, TransformComponent
+from pydantic import Field, SerializeAsAny
+
+from relcf.auditing.extractors import Unreadable
+from relcf.blinding.blinder import Blinder, Counts
+from relcf.blinding.graphs import Graph, facts_in, restored_graph
+
+
+class BlindPathExtractor(TransformComponent):
+    """Takes an extractor's place. Like it, it adds to the metadata of the caller's nodes, and changes nothing else."""
+
+    extractor: SerializeAsAny[TransformComponent]
+    blinder: Blinder = Field(exclude=True)
+    settings: str  # A pipeline's cache tells its steps apart by their fields.
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "BlindPathExtractor"
+
+    @property
+    def counts(self) -> Counts:
+        return self.blinder.counts
+
+    def __call__(self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any) -> Sequence[BaseNode]:
+        return asyncio.run(self.acall(nodes, show_progress))
+
+    async def acall(self, nodes: Sequence[BaseNode], show_progress: bool = False, **_: Any) -> Sequence[BaseNode]:
+        workers = getattr(self.extractor, "num_workers", 1)
+        return await run_jobs(list(map(self._extract, nodes)), show_progress, workers, "Extracting paths, blinded")
+
+    async def graph(self, text: str) -> Graph:
+        hidden, graphs = await self.blinder.ask(text, lambda example: _ask(self.extractor, example.text))
+        nodes, edges = restored_graph(hidden, graphs, _triple)
+        # A store merges nodes by id, so a name is written as the extractor would have written it.
+        spelt = str.capitalize if getattr(self.extractor, "parse_fn", None) is default_parse_triplets_fn else str
+        for node in (node for node in nodes if isinstance(node, EntityNode)):
+            node.name = spelt(node.name)
+        for edge in edges:
+            edge.label = spelt(edge.label)
+            edge.source_id, edge.target_id = (EntityNode(name=spelt(end)).id for end in _triple(edge)[::2])
+        return Graph(nodes, edges)
+
+    async def _extract(self, node: BaseNode) -> BaseNode:
+        metadata = {key: value for key, value in node.metadata.items() if key not in (KG_NODES_KEY, KG_RELATIONS_KEY)}
+        # The model is shown metadata too, such as a title, so that is renamed with the text.
+        text = node.model_copy(update={"metadata": metadata}).get_content(MetadataMode.LLM)
+        try:
+            graph = await self.graph(text)
+        except ValueError:  # The kind that the library passes over.
+            if getattr(self.extractor, "raise_on_error", False):
+                raise
+            self.blinder.count("failed")
+            graph = Graph([], [])
+        for key, parts in zip((KG_NODES_KEY, KG_RELATIONS_KEY), graph, strict=True):
+            for part in parts:
+                part.properties = part.properties | metadata
+            node.metadata[key] = [*node.metadata.get(key, ()), *parts]
+        return node
+
+
+async def triples(extractor: TransformComponent, text: str) -> list[tuple[str, str, str]]:
+    graph = await (extractor.graph(text) if isinstance(extractor, BlindPathExtractor) else _ask(extractor, text))
+    return list(map(_triple, graph.edges))
+
+
+async def _ask(extractor: Any, text: str) -> Graph:
+    """Raises where the library would give an empty graph for a failed call, or for a reply that it cannot read."""
+    replies = []
+
+    def parse(reply: str) -> Any:
+        replies.append(reply)
+        return extractor.parse_fn(reply)
+
+    changes = {name: new for name, new in (("raise_on_error", True), ("parse_fn", parse)) if hasattr(extractor, name)}
+    [node] = await extractor.model_copy(update=changes).acall([TextNode(text=text)])
+    graph = Graph(node.metadata.get(KG_NODES_KEY, []), node.metadata.get(KG_RELATIONS_KEY, []))
+    if "parse_fn" in changes and not any(graph) and not (replies and facts_in(replies[-1]) == 0):
+        raise Unreadable("got no reply that LlamaIndex could read")
+    return graph
+
+
+def _triple(relation: Any) -> tuple[str, str, str]:
+    return relation.source_id, relation.label, relation.target_id

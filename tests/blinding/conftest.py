@@ -1,0 +1,1 @@
+from tests.backends.llm.conftest import server  # noqa: F401

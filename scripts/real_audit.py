@@ -60,13 +60,13 @@ def ask(work: Work, redocred: Annotated[Path, typer.Option(help="Re-DocRED's tes
         random.Random(number).shuffle(questions)
         for part in (1, 2):
             rows = ({"id": one.id({}), **vars(one.example({}))} for one in questions[part - 1 :: 2])
-            _write(work / "ask" / f"{letter}-{part}.jsonl", rows)
+            write_rows(work / "ask" / f"{letter}-{part}.jsonl", rows)
 
 
 @app.command()
 def record(work: Work) -> None:
     """Keep each question with its answer and the way back from its names, so that a later renamer changes nothing."""
-    answers = {row["id"]: row["triples"] for row in _read(work, "answers/*.jsonl")}
+    answers = {row["id"]: row["triples"] for row in read_rows(work, "answers/*.jsonl")}
 
     def asked(question: Question) -> dict[str, Any]:
         return {"text": question.text, "entities": question.names, "triples": answers[question.id({})]}
@@ -86,13 +86,13 @@ def record(work: Work) -> None:
         for case in _cases(work)
     ]
     for source in ("news", "redocred"):
-        _write(work / f"answered-{source}.jsonl", (row for row in rows if str(row["document"]).startswith(source)))
+        write_rows(work / f"answered-{source}.jsonl", (row for row in rows if str(row["document"]).startswith(source)))
 
 
 @app.command()
 def sheet(work: Work) -> None:
     """Write every remembered triple and a sample of the read ones, by text, in shuffled order and without verdicts."""
-    rows = list(_read(work, "answered-*.jsonl"))
+    rows = list(read_rows(work, "answered-*.jsonl"))
     triples = _ledger(rows).triples.finish()
     rng = random.Random(0)
     chosen = [one for one in triples if one.verdict == "remembered"]
@@ -109,15 +109,15 @@ def sheet(work: Work) -> None:
         )
     ]
     for number in range(_SHEETS):
-        _write(work / f"sheet-{number + 1}.jsonl", lines[number::_SHEETS])
+        write_rows(work / f"sheet-{number + 1}.jsonl", lines[number::_SHEETS])
     shutil.copy(STORED / "rubric.md", work)
 
 
 @app.command()
 def tally(work: Work, times: Annotated[int, typer.Option(min=2, max=4, help="Repeats, and renamings.")] = 2) -> None:
     """Print the audit's figures, and how the blind reading labelled each verdict's triples."""
-    rows = list(_read(work, "answered-*.jsonl"))
-    labels = {row["id"]: row["label"] for row in _read(work, "labels-*.jsonl")}
+    rows = list(read_rows(work, "answered-*.jsonl"))
+    labels = {row["id"]: row["label"] for row in read_rows(work, "labels-*.jsonl")}
     if not rows or any(len(row["originals"]) < times for row in rows):
         raise RelcfError(f"{work} has no record of {times} repeats. Answer that many rounds, and run `record`.")
     sources = sorted({row["document"].partition("/")[0] for row in rows})
@@ -163,11 +163,11 @@ def _id(triple: AuditedTriple) -> str:
     return request_key([triple.document, triple.head, triple.relation, triple.tail])[:8]
 
 
-def _read(work: Path, pattern: str) -> Iterator[Any]:
+def read_rows(work: Path, pattern: str) -> Iterator[Any]:
     return (row for path in sorted(work.glob(pattern)) for row in formats.stored_rows(path))
 
 
-def _write(path: Path, rows: Iterable[Any]) -> None:
+def write_rows(path: Path, rows: Iterable[Any]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), encoding="utf-8")
 

@@ -4,7 +4,7 @@ import torch
 from relcf import RelcfError
 from relcf.models import from_pretrained
 from relcf.models.layers import _layers, freeze_bottom, keep_bottom, keeping_frozen_outputs
-from tests.models.tiny import document
+from tests.models.tiny import document, sentence
 
 
 def outcome(model, examples):
@@ -75,3 +75,17 @@ def test_a_shallower_encoder_is_saved_as_one(make_model, tmp_path, architecture)
     loaded, examples = from_pretrained(tmp_path), model.mark([document(1)], name="")
     assert loaded.encoder.config.num_hidden_layers == 1
     torch.testing.assert_close(loaded(examples), model(examples))
+
+
+def test_a_sentence_model_keeps_the_outputs_of_prediction_alone(make_model):
+    model = make_model("r-bert")
+    freeze_bottom(model.encoder, 0.5)
+    examples, reads = model.mark([sentence(n) for n in range(6)], name=""), count_reads(model)
+    plain = dict(model.logits(examples))
+    with keeping_frozen_outputs(0.5):
+        for _ in range(2):
+            torch.testing.assert_close(dict(model.logits(examples)), plain, atol=0, rtol=0)
+        assert len(reads) == 2
+        for _ in range(2):
+            model.train()(examples)
+        assert len(reads) == 4

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from itertools import permutations
 from typing import Any, cast
 
@@ -15,8 +16,10 @@ from relcf.labels import negative_label
 from relcf.models.base import Relation, RelationModel
 from relcf.models.config import ModelConfig
 from relcf.models.encoder import encode
+from relcf.models.layers import skipping_frozen_layers
 from relcf.models.marking import MarkedSentence, mark_sentence
 from relcf.models.masking import mask_sentence
+from relcf.models.packing import can_pack, encode_packed
 from relcf.records import Record, Sentence, Span, join_words
 
 logger = get_logger(__name__)
@@ -82,13 +85,20 @@ class SentenceModel(RelationModel[MarkedSentence]):
         return marked
 
     def forward(self, batch: Sequence[MarkedSentence]) -> list[Tensor]:
-        output = encode(self.encoder, [torch.tensor(sentence.ids, device=self.encoder.device) for sentence in batch])
-        states = output.last_hidden_state
+        states, pooled = self._encode([torch.tensor(sentence.ids, device=self.encoder.device) for sentence in batch])
         heads = torch.stack([states[i, sentence.head].mean(0) for i, sentence in enumerate(batch)])
         tails = torch.stack([states[i, sentence.tail].mean(0) for i, sentence in enumerate(batch)])
         # DistilBERT and some others have no pooler.
-        pooled = states[:, 0] if output.get("pooler_output") is None else output.pooler_output
-        return list(self.head(pooled, heads, tails))
+        return list(self.head(states[:, 0] if pooled is None else pooled, heads, tails))
+
+    def _encode(self, ids: Sequence[Tensor]) -> tuple[Tensor, Tensor | None]:
+        if self.training and can_pack(self.encoder, ids, window=self.window):
+            return encode_packed(self.encoder, ids)
+        # Only prediction meets the same batch again, and its rows are of one length already.
+        is_repeated = not self.training and self.encoder.device.type == "cpu"
+        with skipping_frozen_layers(self.encoder, torch.cat(list(ids))) if is_repeated else nullcontext():
+            output = encode(self.encoder, ids)
+        return output.last_hidden_state, output.get("pooler_output")
 
     def n_decisions(self, example: MarkedSentence) -> int:
         return 1

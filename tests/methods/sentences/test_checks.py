@@ -53,6 +53,15 @@ def test_a_bad_edit_is_rejected_with_its_reason_and_reply(semeval, new, options,
             "We tipped the <e1>tea</e1> into a <e2>tin</e2>.",
             ("kept the tea in", "tipped the tea into"),
         ),
+        *(
+            (
+                "A <e1>tea</e1> filled-jam <e2>tin</e2> fell.",
+                term,
+                "A <e1>tea</e1> put into a jam <e2>tin</e2> fell.",
+                ("filled-jam", "put into a jam"),
+            )
+            for term in ("filled", "filled-", "filled-jam")
+        ),
         ("<e1>茶</e1>放在<e2>罐</e2>里。", "放在", "<e1>茶</e1>倒进<e2>罐</e2>里。", ("放在", "倒进")),
     ],
 )

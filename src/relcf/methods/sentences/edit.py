@@ -152,18 +152,25 @@ def _locate(term: str, tokens: list[str]) -> list[range]:
     words = [i for i, token in enumerate(tokens) if not _TAG.fullmatch(token)]
 
     def nearest(part: Sequence[str]) -> list[range]:
-        windows = (words[at : at + len(part)] for at in range(len(words)))
-        found: Iterable[range] = (range(w[0], w[-1] + 1) for w in windows if [tokens[i] for i in w] == part)
+        windows = (words[at : at + len(part)] for at in range(len(words) - len(part) + 1))
+        found: Iterable[range] = (
+            range(w[0], w[-1] + 1) for w in windows if all(map(_is_in_token, part, (tokens[i] for i in w)))
+        )
         return sorted(found, key=lambda place: max(start - place.start, place.stop - stop, 0))[:1]
 
     places = []
-    for part in filter(None, map(_tokens, re.split(r"\.\.\.|…", _TAG.sub("", term)))):
+    for part in filter(None, map(_tokens, re.split(r"\.\.\.|…|\b-$", _TAG.sub("", term)))):
         halves = (nearest(part[:at]) + nearest(part[at:]) for at in range(1, min(len(part), _LONGEST_TERM)))
         split = (pair for pair in halves if len(pair) == 2 and 0 < pair[1].start - pair[0].stop <= _LONGEST_TERM)
         if not (found := nearest(part) or next(split, [])):
             return []
         places += found
     return places
+
+
+def _is_in_token(word: str, token: str) -> bool:
+    """A term may be one side of a hyphen, as "driven" is in "driven-robot"."""
+    return f"-{word}-" in f"-{token}-"
 
 
 def _cut(tagged: str, lead: int, trail: int) -> tuple[str, str, str]:

@@ -13,7 +13,7 @@ The names in `__all__` are the public API. Every other module is internal.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from relcf.errors import RelcfError
+from relcf.errors import RelcfError, RequestsWritten
 
 if TYPE_CHECKING:
     from relcf import adapters, models
@@ -38,6 +38,7 @@ __all__ = [
     "Pspc",
     "RelcfError",
     "Renamer",
+    "RequestsWritten",
     "adapters",
     "audit",
     "blind",

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from contextvars import ContextVar
 from difflib import get_close_matches
+from pathlib import Path
 
 on_command_line = ContextVar("on_command_line", default=False)
 
@@ -30,6 +31,26 @@ class RelcfError(Exception):
 
     def __str__(self) -> str:
         return super().__str__() if on_command_line.get() else _FLAG.sub(_as_argument, super().__str__())
+
+
+class RequestsWritten(RelcfError):
+    """A build with `ask` stopped for a round of replies. `count` requests are in the file `path`.
+
+    ```python
+    try:
+        relcf.build("my_cf", train="train.txt", model="my-model", ask="requests.jsonl")
+    except relcf.RequestsWritten as written:
+        print(written.count, written.path)
+    ```
+    """
+
+    def __init__(self, path: Path, count: int) -> None:
+        super().__init__(
+            f"Requests to answer: {count:,}, in {path}. The dataset is not built yet.\n"
+            "Have the model answer them, and build again with --answers FILE beside --ask."
+        )
+        self.path = path
+        self.count = count
 
 
 def get_logger(name: str) -> logging.Logger:

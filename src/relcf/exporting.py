@@ -12,7 +12,7 @@ from itertools import chain, compress, zip_longest
 from pathlib import Path
 
 from relcf import formats
-from relcf._support.files import file_sha256, matches, stored_json, write_errors, write_output, write_whole
+from relcf._support.files import file_sha256, matches, shards, stored_json, write_errors, write_output, write_whole
 from relcf._support.limits import Limits
 from relcf._support.text import plain_key
 from relcf.auditing.conversations import conversations
@@ -26,7 +26,7 @@ from relcf.formats import Corpus, brat
 from relcf.formats.corpus import WHOLE_FILE, Context, named
 from relcf.formats.layouts import WRITTEN_LAYOUTS, write
 from relcf.formats.pairs import as_document
-from relcf.formats.reading import read_brat, read_parts, shards
+from relcf.formats.reading import read_brat, read_parts
 from relcf.formats.spans import text_and_offsets
 from relcf.formats.spelling import relations_of, respell, types_of
 from relcf.labels import negative_label

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import os
+import re
 import shutil
 import sys
 import uuid
@@ -150,6 +151,21 @@ def _reads(source: Path, output: Path) -> bool:
     else:
         files = (shard for shard in source.parent.glob("*") if matches(shard.name, source.name))
     return output.is_file() and any(file.is_file() and file.samefile(output) for file in files)
+
+
+def shards(path: Path) -> list[Path]:
+    """In the order of their names, with 2 before 10. Only the last part of the path is a pattern."""
+    if path.exists() or "*" not in path.name:
+        return [path]
+    files = [file for file in path.parent.glob("*") if matches(file.name, path.name)]
+    # Square brackets are first taken as part of the name, and then as a set of characters.
+    if not (found := files or [file for file in path.parent.glob(path.name) if matches(file.name, "*")]):
+        raise RelcfError(f"No file matches {path}. Check the path.")
+    return sorted(found, key=in_counting_order)
+
+
+def in_counting_order(path: Path) -> tuple[str, Path]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix()), path
 
 
 def matches(name: str, pattern: str) -> bool:

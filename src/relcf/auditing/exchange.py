@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from relcf._support.files import file_name, write_whole
+from relcf._support.files import file_name, shards, write_whole
 from relcf._support.spool import Spool
 from relcf._support.text import read_bytes
 from relcf.auditing.extractors import Extractor, NoAnswer, Unreadable, Workload, read_answer
@@ -17,7 +17,7 @@ from relcf.auditing.questions import Question
 from relcf.auditing.samples import Sample
 from relcf.errors import RelcfError, get_logger, quoted
 from relcf.formats.fields import Field
-from relcf.formats.reading import UnknownLayout, new_context, open_records, shards
+from relcf.formats.reading import UnknownLayout, new_context, open_records
 from relcf.records import InvalidRecord
 from relcf.scoring.verdict import counted
 

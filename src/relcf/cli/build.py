@@ -73,6 +73,12 @@ def build(
     from_negative: Annotated[float | None, Option(metavar="SHARE", help="PSPC: give negative rows a relation.")] = None,
     revised_prompt: Annotated[bool | None, Option(help="PSPC: off gives the paper's prompt.")] = None,
     review: Annotated[Path | None, Option(metavar="FILE", help="PSPC: a CSV sheet to write, then to honour.")] = None,
+    ask: Annotated[
+        Path | None, Option(metavar="FILE", help="LLM: send nothing, and write the unanswered requests as a batch.")
+    ] = None,
+    answers: Annotated[
+        Path | None, Option(metavar="FILE", help="LLM: the replies to those requests, or a quoted pattern for several.")
+    ] = None,
     batch: Annotated[bool | None, Option("--batch", help="LLM: use the Batch API.")] = None,
     batch_tokens: Annotated[int | None, Option(metavar="N", help="LLM: the most input tokens in one batch.")] = None,
     max_tokens: Annotated[int | None, Option(metavar="N", help="LLM: the longest reply, with its reasoning.")] = None,
@@ -106,7 +112,11 @@ def build(
         from relcf.hub import check_target
 
         check_target(push, version)
-    result = relcf.build(folder, cache_dir=cache_dir, **options)
+    try:
+        result = relcf.build(folder, cache_dir=cache_dir, **options)
+    except relcf.RequestsWritten as written:
+        typer.echo(written)
+        return
     if not is_main():
         return
     typer.echo(_summary(result))

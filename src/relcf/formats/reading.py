@@ -1,7 +1,6 @@
 """From a file to a corpus: find the container, then the layout, then read each record and check them all."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from math import inf
 from pathlib import Path
 from typing import Any, cast
 
-from relcf._support.files import file_name, matches
+from relcf._support.files import file_name, in_counting_order, shards
 from relcf._support.limits import Limits
 from relcf._support.spool import each, selected
 from relcf._support.text import UTF8, decode, encoding_of, plain_key, plain_lines, read_bytes, unfenced, unpack
@@ -93,21 +92,6 @@ def stored_rows(
     return (raw.value for raw in open_records(read_bytes(Path(source), context.limits), None, context)[2])
 
 
-def shards(path: Path) -> list[Path]:
-    """In the order of their names, with 2 before 10. Only the last part of the path is a pattern."""
-    if path.exists() or "*" not in path.name:
-        return [path]
-    files = [file for file in path.parent.glob("*") if matches(file.name, path.name)]
-    # Square brackets are first taken as part of the name, and then as a set of characters.
-    if not (found := files or [file for file in path.parent.glob(path.name) if matches(file.name, "*")]):
-        raise RelcfError(f"No file matches {path}. Check the path.")
-    return sorted(found, key=_in_counting_order)
-
-
-def _in_counting_order(path: Path) -> tuple[str, Path]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix()), path
-
-
 def _brat_files(paths: list[Path], limits: Limits) -> dict[str, bytes]:
     """The content of each file of the folders and pairs that `paths` name, under its name within them."""
     if not any(map(brat.is_brat, paths)):
@@ -118,7 +102,7 @@ def _brat_files(paths: list[Path], limits: Limits) -> dict[str, bytes]:
     found.update(filter(Path.is_file, {file.with_name(brat.CONFIGURATION) for file in found}))
     root = paths[0] if len(paths) == 1 and paths[0].is_dir() else paths[0].parent
     files, size = {}, 0
-    for file in sorted(found, key=_in_counting_order):
+    for file in sorted(found, key=in_counting_order):
         files[os.fsencode(file.relative_to(root).as_posix()).decode(errors="replace")] = content = read_bytes(
             file, limits
         )

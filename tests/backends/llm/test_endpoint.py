@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from relcf.backends.llm import chat_model
-from relcf.backends.llm.endpoint import Address, Endpoint
+from relcf.backends.llm.address import Address
+from relcf.backends.llm.endpoint import Endpoint
 from relcf.backends.llm.settings import ModelSettings
 from relcf.errors import RelcfError
 from tests.backends.llm.asking import WORDS, ask_server, request

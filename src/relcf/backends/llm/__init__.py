@@ -1,7 +1,8 @@
-"""Language models: on an OpenAI-compatible server, in this process, or behind the user's own function."""
+"""Language models: on an OpenAI-compatible server, behind files, in this process, or behind the user's own function."""
 
 from relcf.backends.llm.cache import ReplyCache
 from relcf.backends.llm.chat import ChatModel, FunctionModel
+from relcf.backends.llm.files import FileModel
 from relcf.backends.llm.settings import ModelSettings
 from relcf.errors import RelcfError
 
@@ -14,6 +15,8 @@ def chat_model(settings: ModelSettings, cache: ReplyCache) -> ChatModel:
         from relcf.backends.llm.local import LocalModel
 
         return LocalModel(settings, cache)
+    if settings.by_files:
+        return FileModel(settings, cache)
     try:
         from relcf.backends.llm.batch import BatchModel
         from relcf.backends.llm.server import ServerModel

@@ -6,12 +6,12 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Final
 
 import openai
 import tenacity
 from openai.types import Batch
 
+from relcf.backends.llm.batch_format import ENDPOINT, Result, read_result, request_line
 from relcf.backends.llm.cache import ReplyCache, batch_note, request_key
 from relcf.backends.llm.chat import Deliver, Reply, Request, redacted
 from relcf.backends.llm.responses import UNBILLED, Response, read_response
@@ -22,7 +22,6 @@ from relcf.errors import RelcfError, get_logger
 logger = get_logger(__name__)
 
 _MOST_REQUESTS, _MOST_BYTES = 50_000, 190_000_000
-_ENDPOINT: Final = "/v1/chat/completions"
 _ENDED = ("completed", "failed", "expired", "cancelled")
 _PASSING = (openai.RateLimitError, openai.APIConnectionError, openai.InternalServerError)
 _OVER_CAP = re.compile(r"token_limit_exceeded|enqueued token", re.I)
@@ -105,8 +104,7 @@ class BatchModel(ServerModel):
         return chosen
 
     def _line(self, key: str, request: Request) -> bytes:
-        body = self._builder.body(request, self._builder.options())
-        return json.dumps({"custom_id": key, "method": "POST", "url": _ENDPOINT, "body": body}).encode() + b"\n"
+        return request_line(key, self._builder.body(request, self._builder.options())).encode()
 
     def _submit(self, client: openai.OpenAI, requests: Mapping[str, Request]) -> bool:
         """Send a batch and collect it. Return False if it was over the cap on queued tokens."""
@@ -134,7 +132,7 @@ class BatchModel(ServerModel):
             if retrying.statistics["attempt_number"] > 1 and (batch := _find(client, file)):
                 return batch
             try:
-                return batches.create(input_file_id=file, endpoint=_ENDPOINT, completion_window="24h")
+                return batches.create(input_file_id=file, endpoint=ENDPOINT, completion_window="24h")
             except openai.RateLimitError as error:
                 self._raise_if_fatal(429, redacted(error.response.text))
                 raise
@@ -227,13 +225,11 @@ def _find(client: openai.OpenAI, file: str) -> Batch | None:
     return next((batch for batch in client.batches.list(limit=100) if batch.input_file_id == file), None)
 
 
-def _results(client: openai.OpenAI, batch: Batch) -> Iterator[tuple[str, int, str]]:
-    """Yield each result's key, status and body. A request whose line cannot be read keeps waiting."""
+def _results(client: openai.OpenAI, batch: Batch) -> Iterator[Result]:
+    """A request whose line cannot be read keeps waiting."""
     for file in filter(None, (batch.output_file_id, batch.error_file_id)):
         for line in client.files.content(file).content.splitlines():
-            try:
-                result = json.loads(line)
-                response = result.get("response") or {"status_code": 500, "body": result.get("error")}
-                yield str(result["custom_id"]), int(response["status_code"]), json.dumps(response["body"])
-            except (AttributeError, LookupError, TypeError, ValueError):
+            if result := read_result(line):
+                yield result
+            else:
                 logger.warning("Batch %s has a line that is not a result.", batch.id)

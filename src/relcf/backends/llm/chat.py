@@ -63,6 +63,9 @@ class Reply:
     text: str
     outcome: Literal["complete", "truncated", "refused", "error"] = "complete"
 
+    def is_usable(self, readable: "Readable") -> bool:
+        return self.outcome == "complete" and bool(readable(self.text))
+
 
 class Source(NamedTuple):
     """What decides a reply besides the model's name or weights and the request: a server, or a chat template."""
@@ -108,13 +111,12 @@ class ChatModel(ABC):
         With `retry_unusable`, so do those whose reply in an earlier run was refused, truncated or not `readable`.
         """
         keys = list(map(self._key, requests))
-        replies = self._all_stored(keys, readable)
+        replies = self._all_stored(keys, requests, readable)
         missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in replies}
 
         def deliver(key: str, reply: Reply) -> None:
             if self.cached and reply.outcome != "error":
-                self._cache.put_all({key: asdict(reply) | {"max_tokens": self._settings.max_tokens}})
-                self._answered.add(key)
+                self._store(key, reply)
             replies[key] = reply
             advance(1)
 
@@ -124,7 +126,8 @@ class ChatModel(ABC):
                 with progress_bar(description, len(replies) + len(missing), done=len(replies)) as advance:
                     self._answer(missing, deliver)
             finally:
-                logger.info("This run used %s so far.", self.meter)
+                if not self._settings.by_files:
+                    logger.info("This run used %s so far.", self.meter)
             if cut := sum(replies[key].outcome == "truncated" for key in missing):
                 logger.warning("Replies cut off: %d. Changing --max-tokens asks again for those alone.", cut)
         self.failed = (self.failed - replies.keys()) | {key for key in replies if replies[key].outcome == "error"}
@@ -133,8 +136,11 @@ class ChatModel(ABC):
     def unanswered(self, requests: Sequence[Request], *, readable: Readers = str.strip) -> list[Request]:
         """Return the distinct requests that `ask` would send."""
         keys = list(map(self._key, requests))
-        stored = self._all_stored(keys, readable)
+        stored = self._all_stored(keys, requests, readable)
         return [request for key, request in dict(zip(keys, requests, strict=True)).items() if key not in stored]
+
+    def finish(self) -> None:  # noqa: B027
+        """Called after a build's last `ask`, before anything is made of the replies."""
 
     @abstractmethod
     def _answer(self, requests: Mapping[str, Request], deliver: Deliver) -> None:
@@ -143,18 +149,23 @@ class ChatModel(ABC):
     def _prepare(self) -> None:  # noqa: B027
         """Called when there is something to ask, while no progress bar is drawn."""
 
-    def _all_stored(self, keys: Sequence[str], readable: Readers) -> dict[str, Reply]:
-        readers = dict.fromkeys(keys, readable) if callable(readable) else dict(zip(keys, readable, strict=True))
-        return {key: reply for key, reader in readers.items() if (reply := self._stored(key, reader))}
+    def _all_stored(self, keys: Sequence[str], requests: Sequence[Request], readable: Readers) -> dict[str, Reply]:
+        readers = [readable] * len(keys) if callable(readable) else readable
+        asked = {key: (request, reader) for key, request, reader in zip(keys, requests, readers, strict=True)}
+        return {key: reply for key in asked if (reply := self._stored(key, *asked[key]))}
 
-    def _stored(self, key: str, readable: Readable) -> Reply | None:
+    def _store(self, key: str, reply: Reply) -> None:
+        self._cache.put_all({key: asdict(reply) | {"max_tokens": self._settings.max_tokens}})
+        self._answered.add(key)
+
+    def _stored(self, key: str, request: Request, readable: Readable) -> Reply | None:
         stored = self._cache.get(key) if self.cached else None
         # Changing `max_tokens` asks again for the replies that were truncated, and for no others.
         if not stored or (stored["outcome"] == "truncated" and stored["max_tokens"] != self._settings.max_tokens):
             return None
         reply = Reply(stored["text"], stored["outcome"])
         again = self._settings.retry_unusable and key not in self._answered
-        return None if again and not (reply.outcome == "complete" and readable(reply.text)) else reply
+        return None if again and not reply.is_usable(readable) else reply
 
     def _key(self, request: Request) -> str:
         """Caches also hold replies whose keys name no source. Those belong to the first source that asks for one."""

@@ -49,7 +49,8 @@ class RequestBuilder:
         # OpenAI and Azure count a limit against the rate limit whether it is used or not.
         self._limit_is_costly = settings.openai_name or azure
         # Other models show that they reason by a first reply, but a batch would be paid for whole before that.
-        presumed = (self._limit_is_costly or settings.batch) and not re.match(r"(ft:)?(chat)?gpt-[34]", model)
+        in_bulk = settings.batch or settings.by_files
+        presumed = (self._limit_is_costly or in_bulk) and not re.match(r"(ft:)?(chat)?gpt-[34]", model)
         self._reasons = effort != "none" if effort else presumed
 
     def options(self) -> frozenset[str]:

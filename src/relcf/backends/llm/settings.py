@@ -42,6 +42,10 @@ class ServerSettings(Settings):
     """An OpenAI-compatible server that has the model."""
     api_key_env: str | None = None
     """The environment variable that holds that server's key. `OPENAI_API_KEY` goes only to OpenAI by default."""
+    ask: Path | None = None
+    """Send nothing, and write the unanswered requests to this file, in OpenAI's batch format."""
+    answers: Path | None = None
+    """Send nothing, and take replies from this file or `*` pattern, in that format's output."""
     batch: bool = False
     """Use the server's Batch API."""
     batch_tokens: PositiveInt | None = None
@@ -119,6 +123,10 @@ class ModelSettings(ServerSettings):
             raise ValueError(f"`{unused}` has no effect when the model is a function. Leave it out")
         if self.base_url and not self.model:
             raise ValueError("--base-url needs --model, the name by which the server knows its model")
+        if self.by_files and not self.model:
+            raise ValueError("--ask and --answers need --model, the name of the model that answers")
+        if self.by_files and (unused := self.changed("batch", "budget")):
+            raise ValueError(f"--{unused} has no effect with --ask or --answers, which send nothing. Leave it out")
         if self.batch and not self.remote:
             raise ValueError("--batch needs a hosted --model or a --base-url; a local model has no Batch API")
         if self.local and (unused := self.changed(*_SERVER_ONLY)):
@@ -141,7 +149,16 @@ class ModelSettings(ServerSettings):
 
     @property
     def remote(self) -> bool:
-        """Whether a server answers."""
+        """Whether the model runs in another program."""
+        return self.served or self.by_files
+
+    @property
+    def by_files(self) -> bool:
+        return bool(self.ask or self.answers)
+
+    @property
+    def served(self) -> bool:
+        """Whether the model has an address."""
         return bool(self.base_url or (self.openai_name and not Path(str(self.model)).is_dir()))
 
     @property

@@ -83,6 +83,7 @@ def by_llm(splits: Splits[Document], relation_names: Mapping[str, str], model: C
     everything = [sheet for split in sheets.values() for sheet in split]
     requests = [request for sheet in everything for request in sheet.requests]
     replies = iter(model.ask(requests, "Judging", readable=_readers(requests)))
+    model.finish()
     unreadable = [reply for sheet in everything for reply in sheet.read([next(replies) for _ in sheet.requests])]
     notes = unnamed(relation_names)
     if unreadable:

@@ -19,9 +19,13 @@ from relcf.methods.judges.judgement import Judgement, relations_of
 from relcf.methods.judges.names_file import read_relation_names
 from relcf.records import Document, Record
 
+_FLAGS = ("model", "base_url", "ask", "answers", "batch", "budget")
+
 
 class JudgeSettings(BaseMethod, ModelSettings):
     """For a method that lets its user choose the judge. `model` and the server's settings are the judge's."""
+
+    outputs = ("ask", "answers")
 
     judge: Literal["rules", "entailment", "llm"] = "rules"
     """What decides the `supported` column."""
@@ -31,7 +35,7 @@ class JudgeSettings(BaseMethod, ModelSettings):
     @model_validator(mode="after")
     def _suits_the_judge(self) -> Self:
         if key := self.changed(*self._unused_settings()):
-            flag = f"--{key.replace('_', '-')}" if key in ("model", "base_url", "batch", "budget") else f"`{key}`"
+            flag = f"--{key.replace('_', '-')}" if key in _FLAGS else f"`{key}`"
             raise ValueError(f"{flag} has no effect on the {self.judge} judge. Leave it out, or set --judge to llm")
         if self.judge == "llm" and not self.model:
             raise ValueError("the llm judge needs --model, the language model that reads the documents")
@@ -41,7 +45,7 @@ class JudgeSettings(BaseMethod, ModelSettings):
     def _without_paths_or_servers(self, dump: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
         hidden = {*ServerSettings.model_fields, *self._unused_settings()}
         table = {key: value for key, value in dump(self).items() if key not in hidden}
-        if table.get("model") and not self.remote:
+        if table.get("model") and not self.served:
             table["model"] = self.model_name
         if isinstance(self.relation_names, Path) and "relation_names" in table:
             table["relation_names"] = self.relation_names.name
@@ -68,7 +72,7 @@ class JudgeSettings(BaseMethod, ModelSettings):
 
     def resolved(self, folder: Path) -> Self:
         # A server's name for its model is never a folder.
-        is_a_folder = isinstance(self.model, str) and not self.base_url and (folder / self.model).is_dir()
+        is_a_folder = isinstance(self.model, str) and not self.remote and (folder / self.model).is_dir()
         return (
             super().resolved(folder).model_copy(update={"model": str(folder / str(self.model))} if is_a_folder else {})
         )

@@ -68,6 +68,7 @@ class PspcMethod(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
     title = "PSPC"
     credit = f"That paper gives the method. {INDEPENDENT}"
     model_settings = ("editor", "model", "verifier")
+    outputs = (*SentenceMethod.outputs, "ask", "answers")
     # What the card says of a variant in which another model writes the term.
     term_note: ClassVar[str] = ""
 
@@ -136,6 +137,7 @@ class PspcMethod(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
 
         def run(tasks: Tasks) -> Outcomes:
             outcomes = rounds.run(tasks)
+            model.finish()
             # No reject shows a failed request for a rarer label, because its row keeps the first one.
             details.update({"unanswered_requests": len(model.failed)} if model.failed else {})
             return outcomes
@@ -156,7 +158,7 @@ class PspcMethod(RoundSettings, PromptSettings, SentenceMethod, ModelSettings):
 
     def resolved(self, folder: Path) -> Self:
         # A server's name for its model is never a folder.
-        return super().resolved(folder).model_copy(update={"model": self.model} if self.base_url else {})
+        return super().resolved(folder).model_copy(update={"model": self.model} if self.remote else {})
 
     def public(self) -> dict[str, Any]:
         return {key: value for key, value in super().public().items() if key not in ServerSettings.model_fields}

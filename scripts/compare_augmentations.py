@@ -7,6 +7,9 @@
 --method, --fraction, --encoder and --test can each be given several times. Every method takes as many steps as --epochs
 passes over the unaugmented rows do. What is finished is skipped, and a stopped run goes on from its checkpoint. Copies
 that are started on one WORK share the runs: on a CPU, start one a core with OMP_NUM_THREADS=1.
+
+`pspc-guided` is PSPC with its default local models, whichever model --settings names. A method's name with `-control`
+after it, such as `pspc-control`, is as many random phrases as that method has rows.
 """
 
 import json
@@ -20,9 +23,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Annotated, Any, Literal, cast
-from urllib.parse import quote
 
 import torch
 import typer
@@ -33,27 +34,34 @@ import relcf
 from relcf._support.files import require_unread, write_whole
 from relcf._support.settings import read_table, validate
 from relcf.backends.llm.endpoint import Endpoint
-from relcf.backends.pretrained import public_name
+from relcf.backends.llm.settings import ModelSettings
 from relcf.cli.console import run
 from relcf.dataset.duplicates import without_overlap
 from relcf.dataset.loading import Link, Source, Split, load
+from relcf.dataset.manifest import MANIFEST
 from relcf.dataset.recipe import Recipe, recipe_file
 from relcf.dataset.source import read_source
 from relcf.errors import suggest
 from relcf.formats.spelling import respell, respellings
-from relcf.methods.counterfactuals import Splits
+from relcf.methods.counterfactuals import SentenceCounterfactual, Splits
 from relcf.methods.registry import methods as registered
-from relcf.methods.sentences.method import SentenceMethod, labels_of
+from relcf.methods.sentences.method import SentenceMethod, labels_of, shuffled
+from relcf.methods.sentences.pspc.method import PspcMethod
+from relcf.methods.sentences.pspc.prompt import PromptSettings
 from relcf.methods.sentences.schema import schema_for
 from relcf.models import from_pretrained
+from relcf.models.layers import keeping_frozen_outputs
 from relcf.records import Sentence
 from relcf.scoring import score_predictions, write_predictions
 from relcf.training.distributed import predict_marked
 from relcf.training.hardware import has_bfloat16
 from relcf.training.recipes import RecipeName, resolve
-from scripts.experiments import Figures, markdown, once, open_work, stored
+from scripts.augmentation_tables import CONSISTENCY, CONTROL, Results, build_folder, slug
+from scripts.experiments import Figures, once, open_work, stored
 
+GUIDED = "pspc-guided"
 METHODS = ("none", *(name for name, method in registered().items() if issubclass(method, SentenceMethod)))
+CHOICES = (*METHODS, GUIDED, *(name + CONTROL for name in (*METHODS[1:], GUIDED)))
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -73,31 +81,24 @@ class Comparison:
     probe: tuple[Split, Split] | None = None
 
     def folder(self, method: str, fraction: float) -> Path:
-        return self.work / f"{fraction:g}" / method
+        return build_folder(self.work, fraction, method)
 
     def build(self, method: str, fraction: float, *, wait: bool) -> None:
+        if method.endswith(CONTROL):
+            self.build(method.removesuffix(CONTROL), fraction, wait=True)
         once(self.folder(method, fraction) / "figures.json", partial(self._build, method, fraction), wait=wait)
 
     def train(self, method: str, fraction: float, encoder: str, seed: int, *, keep_model: bool) -> None:
         folder = self.folder(method, fraction)
-        output = folder / _slug(encoder) / f"seed-{seed}"
+        output = folder / slug(encoder) / f"seed-{seed}"
         once(output / "figures.json", partial(self._train, folder, output, encoder, seed))
         if (output / "figures.json").exists() and not keep_model:
             shutil.rmtree(output / "model", ignore_errors=True)
 
-    def scores(self, method: str, fraction: float, encoder: str, test: str) -> list[float]:
-        runs = stored(self.folder(method, fraction) / _slug(encoder), "seed-*/figures.json")
-        return [figures["micro-F1"][test] for figures in runs]
-
-    def consistencies(self, method: str, fraction: float, encoder: str) -> list[float]:
-        """A run that gets no original right has none."""
-        runs = stored(self.folder(method, fraction) / _slug(encoder), "seed-*/figures.json")
-        return [figures["consistency"] for figures in runs if figures["consistency"] is not None]
-
     def _build(self, method: str, fraction: float) -> Figures:
         """The same seed gives every method the same rows, and no method sees a test file."""
         data = self.folder(method, fraction) / "data"
-        chosen, set_by_file = configured(self.recipe, "pspc" if method == "none" else method, fraction=fraction)
+        chosen, set_by_file = configured(self.recipe, method, fraction=fraction)
         if chosen.review or getattr(chosen, "variants", 1) > 1 or getattr(chosen, "from_negative", 0):
             raise relcf.RelcfError(
                 "Every method edits the same rows once. Remove `review`, `variants` and `from_negative`."
@@ -107,13 +108,14 @@ class Comparison:
             raise relcf.RelcfError("The epoch is chosen on validation. Give --validation, or set `validation_rows`.")
         figures = {"factual": len(splits["train"]), "added": 0, "eligible": 0, "minutes": 0.0, "dollars": 0.0}
         if method == "none":
-            for name, sentences in splits.items():
-                rows = ({"id": s.id, "sentence": s.tagged, "relation": s.relation} for s in sentences)
-                require_unread(data / f"{name}.jsonl", self.recipe.source.files.values(), "the work folder")
-                write_whole(data / f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+            self._write(data, splits)
             return figures
+        if method.endswith(CONTROL):
+            (matched,) = stored(self.folder(method.removesuffix(CONTROL), fraction), "figures.json")
+            self._write(data, splits | {"train": [*splits["train"], *random_rows(chosen, splits, matched["added"])]})
+            return figures | {"added": matched["added"], "eligible": matched["eligible"]}
         chosen.confirm(set_by_file)
-        if isinstance(chosen, relcf.Pspc) and chosen.remote:
+        if isinstance(chosen, PspcMethod) and chosen.served and not chosen.by_files:
             Endpoint(chosen).confirm()  # The build takes a method's settings for the user's own.
         # A build would derive its schema from all of train, and so learn from rows that this fraction lacks.
         for name, schema in chosen.drafts(splits).items():
@@ -121,12 +123,18 @@ class Comparison:
             chosen = chosen.model_copy(update={"relations": str(path)})
         options: dict[str, Any] = {"limit": self.recipe.limit, "method": chosen}
         options |= self.recipe.source.model_dump(exclude_defaults=True)
-        dollars = relcf.estimate(data, **options).dollars if isinstance(chosen, relcf.Pspc) else 0.0
+        dollars = relcf.estimate(data, **options).dollars if isinstance(chosen, PspcMethod) else 0.0
         start = time.process_time()
         built = relcf.build(data, **options)
         eligible = len(splits["train"]) - built.rejected["train"].get("negative-class", 0)
         minutes = (time.process_time() - start) / 60
         return figures | {"added": built.kept["train"], "eligible": eligible, "minutes": minutes, "dollars": dollars}
+
+    def _write(self, data: Path, splits: Splits[Sentence]) -> None:
+        for name, sentences in splits.items():
+            rows = ({"id": s.id, "sentence": s.tagged, "relation": s.relation} for s in sentences)
+            require_unread(data / f"{name}.jsonl", self.recipe.source.files.values(), "the work folder")
+            write_whole(data / f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
 
     def _train(self, folder: Path, output: Path, encoder: str, seed: int) -> Figures:
         (built,) = stored(folder, "figures.json")
@@ -137,7 +145,7 @@ class Comparison:
         finished = relcf.train(
             folder / "data",
             output_dir=output,
-            config="mixed" if built["added"] else None,
+            config="mixed" if (folder / "data" / MANIFEST).exists() else None,
             test_split="none",
             negative_label=self.negative,
             recipe=self.training,
@@ -148,20 +156,35 @@ class Comparison:
             resume=True,
             **self.options,
         )
-        predict, scores, probed = _predictor(output), {}, {}
+        predict, counts = _predictor(output), {}
         for name, test in self.tests.items():
             predicted = predict(test)
             write_predictions(output / "predictions" / f"{name}.txt", test.records, predicted)
-            scores[name] = 100 * score_predictions(test, predicted, negative=self.negative).f1
+            counts[name] = score_predictions(test, predicted, negative=self.negative).by_document["f1"]
         if self.probe:
             originals, edited = self.probe
             before, after = predict(originals), predict(edited)
             paired = score_predictions(
                 originals, before, counterfactual=edited, cf_predictions=after, negative=self.negative
             )
-            probed = {"consistency": None if paired.consistency is None else 100 * paired.consistency}
+            counts[CONSISTENCY] = paired.by_document["consistency"]
         validation = max(epoch.validation_f1 or 0 for epoch in finished.training.history)
-        return {"micro-F1": scores, "validation": 100 * validation, "steps": steps} | probed
+        return {"counts": counts, "validation": 100 * validation, "steps": steps}
+
+
+def random_rows(control: SentenceMethod, splits: Splits[Sentence], count: int) -> list[Sentence]:
+    """`count` distinct rows of `random-phrase`. Where its rules fit too few sentences, some are edited again."""
+    rows: dict[str, Sentence] = {}
+    seed = control.seed
+    while (before := len(rows)) < count:
+        kept = control.model_copy(update={"seed": seed, "paired_test": 0}).make({"train": splits["train"]}).kept
+        for position in shuffled(range(len(kept)), seed):
+            sentence = cast(SentenceCounterfactual, kept[position]).sentence
+            rows.setdefault(sentence.tagged, replace(sentence, id=f"{sentence.id}#{seed}"))
+        if len(rows) == before:
+            raise relcf.RelcfError(f"The schema's phrases give only {before} rows, and the control needs {count}.")
+        seed += 1
+    return list(rows.values())[:count]
 
 
 def _predictor(folder: Path) -> Callable[[Split], list[Any]]:
@@ -179,11 +202,12 @@ def _predictor(folder: Path) -> Callable[[Split], list[Any]]:
     return predict
 
 
-def _slug(encoder: str) -> str:
-    return quote(public_name(encoder), safe="")
-
-
 def configured(recipe: Recipe, method: str, **options: Any) -> tuple[Any, set[str]]:
+    if method == GUIDED:
+        of_a_model = {*ModelSettings.model_fields, *PromptSettings.model_fields, "mode", "preset"}
+        kept = {key: value for key, value in recipe.tables.get("pspc", {}).items() if key not in of_a_model}
+        recipe = replace(recipe, tables={**recipe.tables, "pspc": kept})
+    method = "random-phrase" if method.endswith(CONTROL) else "pspc" if method in ("none", GUIDED) else method
     return replace(recipe, method=registered()[method], options=options).configured_method("sentences")
 
 
@@ -207,56 +231,13 @@ def read_probe(folder: Path) -> tuple[Split, Split]:
     return data.split("test"), data.split("test_cf")
 
 
-def table(comparison: Comparison, methods: list[str], fraction: float, encoders: list[str]) -> str:
-    def cell(values: list[float]) -> str:
-        deviation = f" ± {stdev(values):.1f}" if len(values) > 1 else ""
-        return f"{fmean(values):.1f}{deviation} ({len(values)})" if values else "n/a"
-
-    columns, rows = list(product(encoders, comparison.tests)), []
-    probed = encoders if comparison.probe else []
-    for method in methods:
-        (built,) = stored(comparison.folder(method, fraction), "figures.json")
-        added = f"{built['added']} ({built['added'] / built['eligible']:.0%})" if built["eligible"] else "0"
-        dollars = "unknown" if built["dollars"] is None else f"{built['dollars']:.2f}"
-        scores = [cell(comparison.scores(method, fraction, *column)) for column in columns]
-        scores += [cell(comparison.consistencies(method, fraction, encoder)) for encoder in probed]
-        rows.append([method, added, f"{built['minutes']:.1f}", dollars, *scores])
-    names = [f"{public_name(encoder).rpartition('/')[2]} on {test}" for encoder, test in columns]
-    names += [f"{public_name(encoder).rpartition('/')[2]}: consistency" for encoder in probed]
-    return markdown(
-        [f"{100 * fraction:g}% of train", "rows added (yield)", "CPU minutes", "dollars, estimated", *names], rows
-    )
-
-
-def plot(comparison: Comparison, methods: list[str], fractions: list[float], encoders: list[str]) -> Path:
-    from matplotlib.figure import Figure
-
-    panels = list(product(encoders, comparison.tests))
-    size = 1.6 + 4 * len(fractions), (1 + 0.27 * len(methods)) * len(panels)
-    figure = Figure(figsize=size, layout="constrained")
-    grid = figure.subplots(len(panels), len(fractions), squeeze=False, sharey=True)
-    for axes, ((encoder, test), fraction) in zip(grid.flat, product(panels, fractions), strict=True):
-        for row, method in enumerate(methods):
-            if scores := comparison.scores(method, fraction, encoder, test):
-                axes.scatter(scores, [row] * len(scores), color="C0", alpha=0.5)
-                axes.scatter(fmean(scores), row, color="black", marker="|", s=200)
-                if method == "none":
-                    axes.axvline(fmean(scores), color="black", linewidth=0.6, linestyle=":")
-        axes.set_title(f"{public_name(encoder)}, {100 * fraction:g}%", fontsize=10, parse_math=False)
-        axes.set_xlabel(f"micro-F1 on {test}: seeds and their mean", parse_math=False)
-        axes.set(yticks=range(len(methods)), yticklabels=methods, ylim=(len(methods) - 0.5, -0.5))
-        axes.grid(alpha=0.3)
-    figure.savefig(path := comparison.work / "results.png", dpi=130)
-    return path
-
-
 @app.command(help=__doc__)
 def main(
     work: Path,
     train: Annotated[Path, Option()],
     test: Annotated[list[Path], Option()],
     validation: Annotated[Path | None, Option(help="Without it, rows are held out of --train.")] = None,
-    method: Annotated[list[str] | None, Option(help=f"{', '.join(METHODS)}. The default is all.")] = None,
+    method: Annotated[list[str] | None, Option(help=f"{', '.join(METHODS)}. The default is all of those.")] = None,
     fraction: Annotated[list[float] | None, Option(min=1e-6, max=1, help="The default is 0.03.")] = None,
     encoder: Annotated[list[str] | None, Option(help="The default is the recipe's.")] = None,
     seeds: Annotated[int, Option(min=0, help="Training runs for each dataset. With 0, only build.")] = 3,
@@ -268,18 +249,18 @@ def main(
     encoder_rate: float | None = None,
     freeze: float | None = None,
     validations: Annotated[int, Option(min=1, help="How many of a run's epochs, at most, it chooses among.")] = 5,
-    probe: Annotated[Path | None, Option(help="A dataset built with --paired-test, to add consistency.")] = None,
+    probe: Annotated[Path | None, Option(help="A dataset with the split test_cf, to add consistency.")] = None,
     keep_models: Annotated[bool, Option("--keep-models", help="Otherwise only the predictions stay.")] = False,
 ) -> None:
     methods, fractions = list(dict.fromkeys(method or METHODS)), list(dict.fromkeys(fraction or [0.03]))
-    for name in set(methods) - set(METHODS):
-        raise relcf.RelcfError(f"There is no method {name!r}. {suggest(name, METHODS)}")
+    for name in set(methods) - set(CHOICES):
+        raise relcf.RelcfError(f"There is no method {name!r}. {suggest(name, CHOICES)}")
     if len({path.name for path in test}) < len(test):
         raise relcf.RelcfError("Two --test files have one name, which is what the table calls them by. Rename one.")
     options: dict[str, Any] = {"epochs": epochs, "batch_size": batch_size, "accumulation": accumulation}
     options |= {"encoder_rate": encoder_rate, "freeze": freeze}
     encoders = list(dict.fromkeys(encoder or [resolve(recipe, "r-bert", mixed=False, overrides=options).encoder]))
-    if len(set(map(_slug, encoders))) < len(encoders):
+    if len(set(map(slug, encoders))) < len(encoders):
         raise relcf.RelcfError("Two --encoder folders have one name, which their runs are kept under. Rename one.")
     builds = _shared_recipe(settings, train, validation)
     sentences = {split: rows[: builds.limit] for split, rows in read_sentences(builds).items()}
@@ -288,6 +269,7 @@ def main(
     tests = {path.name: read_test(builds, path, labels) for path in test}
     given = {"train": train, "validation": validation, "recipe": recipe, "validations": validations} | options
     identity = {f"--{name.replace('_', '-')}": value for name, value in given.items()}
+    identity |= {"version of this script": 2}
     identity |= {"--test": {name: split.sha256 for name, split in tests.items()}}
     pairs = read_probe(probe) if probe else None
     identity |= {"--probe": [split.sha256 for split in pairs]} if pairs else {}
@@ -301,12 +283,17 @@ def main(
     comparison = Comparison(work, builds, sentences, negative, tests, recipe, options, validations, pairs)
     for wait, share, name in product((False, True), fractions, methods):
         comparison.build(name, share, wait=wait)
-    for seed, share, model, name in product(range(seeds), fractions, encoders, methods):
-        comparison.train(name, share, model, seed, keep_model=keep_models)
-    print(*(table(comparison, methods, share, encoders) for share in fractions), sep="\n\n")
+    for model in encoders:
+        # Every run of one encoder has the same frozen layers, and reads the same validation and test sentences.
+        with keeping_frozen_outputs(resolve(recipe, "r-bert", mixed=False, overrides=options).constant_share):
+            for seed, share, name in product(range(seeds), fractions, methods):
+                comparison.train(name, share, model, seed, keep_model=keep_models)
+    results = Results(work, methods, encoders, list(tests), bool(pairs))
+    print(*filter(None, (table(share) for share in fractions for table in (results.table, results.leads))), sep="\n\n")
     print("\nMicro-F1 leaves out the negative class: mean ± standard deviation (seeds).")
+    print("An interval allows for the seeds and the test rows, but not for the draw of the training rows.")
     print("Costs leave out what was cached: after pspc, pspc-editor pays nothing for choosing its relations.")
-    print(f"The plot is {plot(comparison, methods, fractions, encoders)}.")
+    print(f"The plot is {results.plot(fractions)}.")
 
 
 def _shared_recipe(settings: Path | None, train: Path, validation: Path | None) -> Recipe:

@@ -107,6 +107,8 @@ def measure(
     judge: Literal["rules", "entailment", "llm"] = "rules",
     model: str | None = None,
     base_url: str | None = None,
+    ask: Path | None = None,
+    answers: Path | None = None,
     verdicts: Annotated[Path, typer.Option(show_default=False)] = VERDICTS,
 ) -> None:
     """Print a judge's precision and recall, with 95% Wilson intervals."""
@@ -115,7 +117,7 @@ def measure(
     if missing := [item for item in items if item.hash not in stored]:
         raise relcf.RelcfError(f"{len(missing)} of the {len(items)} triples have no verdict in {verdicts}.")
     documents = {item.position: item.document for item in items}
-    method = relcf.Covered(judge=judge, model=model, base_url=base_url)
+    method = relcf.Covered(judge=judge, model=model, base_url=base_url, ask=ask, answers=answers)
     flags = dict(zip(documents, method.judge_support({part: list(documents.values())}).supported[part], strict=True))
     counts = Counter((flags[item.position][item.label], stored[item.hash] != "unsupported") for item in items)
     right, wrong, missed = counts[True, True], counts[True, False], counts[False, True]

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 from statistics import fmean, stdev
@@ -10,12 +11,18 @@ import relcf
 from relcf._support.files import write_whole
 from relcf.dataset.recipe import Recipe, SourceTable
 from relcf.dataset.release import Release
-from scripts.compare_augmentations import app, read_test
+from relcf.scoring.intervals import pack
+from scripts.augmentation_tables import Results
+from scripts.compare_augmentations import app, configured, random_rows, read_sentences, read_test
 from scripts.experiments import once, open_work, stored
 from tests.scripts.conftest import cells
 from tests.training.conftest import write_dataset
 
 SAMPLE = Path(relcf.__file__).parent / "sample" / "sentences"
+
+
+def f1(predictions):
+    return relcf.score(SAMPLE / "test.txt", predictions=predictions).f1
 
 
 def test_methods_are_compared_on_the_same_rows_and_steps(call, encoder, tmp_path):
@@ -36,20 +43,46 @@ def test_methods_are_compared_on_the_same_rows_and_steps(call, encoder, tmp_path
     runs = [json.loads(path.read_text()) for path in work.glob("0.5/*/tiny/seed-*/metrics.json")]
     assert [run["training"]["history"][-1]["step"] for run in runs] == [9] * 4
 
-    scores = [run["micro-F1"]["test.txt"] for run in stored(control, "tiny/seed-*/figures.json")]
-    added, _, _, shown, _, consistency = cells(table, "random-phrase")
+    scores = [100 * f1(path) for path in control.glob("tiny/seed-*/predictions/test.txt.txt")]
+    added, _, _, shown, _, _ = cells(table, "random-phrase")
     assert added.startswith(f"{len(release.rows('cf-only', 'train'))} (")
-    assert shown == f"{fmean(scores):.1f} ± {stdev(scores):.1f} (2)"
-    probed = [
-        run["consistency"] for run in stored(control, "tiny/seed-*/figures.json") if run["consistency"] is not None
-    ]
-    assert consistency.startswith(f"{fmean(probed):.1f}" if probed else "n/a") and "tiny: consistency" in table
+    assert shown == f"{fmean(scores):.1f} ± {stdev(scores):.1f} (2)" and "tiny: consistency" in table
+    assert cells(table, "random-phrase over none")[0].endswith(")")
 
     written = {path: path.stat().st_mtime_ns for path in work.glob("**/figures.json")}
     assert call(app, *arguments)[:2] == (0, table)
     assert written == {path: path.stat().st_mtime_ns for path in written}
     status, _, error = call(app, *arguments, "--freeze", 0.5)
     assert status == 1 and "had another --freeze" in error
+
+
+@pytest.mark.parametrize("count", [0, 5, 100])
+def test_a_control_has_as_many_rows_as_it_is_asked_for(count):
+    recipe = Recipe(SourceTable(train=SAMPLE / "train.txt"), method=relcf.Pspc)
+    splits = read_sentences(recipe)
+    rows = random_rows(configured(recipe, "pspc-control")[0], splits, count)
+    assert len({row.tagged for row in rows} - {row.tagged for row in splits["train"]}) == len(rows) == count
+    assert len({row.id for row in [*rows, *splits["train"]]}) == count + len(splits["train"])
+
+
+def test_guided_pspc_leaves_the_model_of_the_settings_and_keeps_their_schema():
+    tables = {"pspc": {"model": "mine", "answers": "replies.jsonl", "aspects": ["form"], "relations": "semeval"}}
+    recipe = Recipe(SourceTable(sample=True), method=relcf.Pspc, tables=tables)
+    guided, prompted = (configured(recipe, name)[0] for name in ("pspc-guided", "pspc"))
+    assert (guided.model, guided.local, guided.relations) == (None, True, "semeval") and prompted.model == "mine"
+
+
+def test_a_lead_is_told_from_the_seeds_noise(tmp_path):
+    for method, right in {"none": (50, 52, 54), "pspc": (80, 82, 84), "pspc-control": (78, 81, 84)}.items():
+        for seed, count in enumerate(right):
+            counts = {"test": pack([(row < 10 * count, 1) for row in range(1000)])}
+            write_whole(
+                tmp_path / "1" / method / "bert" / f"seed-{seed}" / "figures.json", json.dumps({"counts": counts})
+            )
+    table = Results(tmp_path, ["none", "pspc", "pspc-control"], ["bert"], ["test"], probed=False).leads(1)
+    assert re.fullmatch(r"\+30\.0 \(\+2\d\.\d to \+3\d\.\d\)", cells(table, "pspc over none")[0])
+    assert re.fullmatch(r"\+1\.0 \(-\d\.\d to \+\d\.\d\)", cells(table, "pspc over pspc-control")[0])
+    assert len(table.splitlines()) == 2 + 3
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import json
 import shutil
 
 import pytest
-from huggingface_hub import ModelCard
+import yaml
+from huggingface_hub import ModelCard, parse_eval_result_entries
 from transformers import BertConfig, BertModel, BertTokenizer
 
 import relcf
@@ -13,6 +14,7 @@ from relcf.models import from_pretrained
 from tests.hub.releases import documents, sentences
 
 DATA, MODEL = "ns/towns", "ns/extractor"
+RESULTS = ".eval_results/relcf.yaml"
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +35,11 @@ def local_run(tmp_path_factory, encoder):
     return relcf.train(data, config="mixed", output_dir=folder / "run", encoder=encoder, epochs=1).folder
 
 
+def results(hub, tag):
+    """As the Hub's own client reads them."""
+    return parse_eval_result_entries(yaml.safe_load(hub.repo(MODEL, "model").files(tag)[RESULTS]))
+
+
 def test_scoring_and_training_take_a_version_and_the_models_card_names_it(hub, tmp_path, encoder):
     for version, rows in (("1.0.0", 3), ("2.0.0", 5)):
         relcf.publish(documents(tmp_path / "data", rows=rows).folder, repo=DATA, version=version)
@@ -51,6 +58,56 @@ def test_scoring_and_training_take_a_version_and_the_models_card_names_it(hub, t
     assert (f1.dataset_revision, f1.metric_value) == ("v1.0.0", round(run.scores.f1, 4))
     assert f"| training | {DATA} | v1.0.0 | mixed | train | 5 | {run.training.train.sha256[:12]} |" in card.text
     assert f"| test | {run.scores.precision:.1%} | {run.scores.recall:.1%} | {run.scores.f1:.1%} |" in card.text
+    assert {(one.dataset_id, one.dataset_revision) for one in results(hub, "v0.1.0")} == {
+        (DATA, hub.repo(DATA).tags["v1.0.0"])
+    }
+
+
+def test_a_local_run_reports_on_the_version_that_has_its_test_rows(hub, tmp_path, encoder):
+    for version, rows in (("1.0.0", 4), ("2.0.0", 5)):
+        relcf.publish(documents(tmp_path / version, rows=rows).folder, repo=DATA, version=version)
+    run = relcf.train(tmp_path / "1.0.0", output_dir=tmp_path / "run", encoder=encoder, epochs=1)
+    metrics = json.loads((run.folder / "metrics.json").read_bytes())
+    # Four different figures, which so small a model does not give.
+    metrics |= {"f1": 0.61234, "consistency": 0.9}
+    metrics["counterfactual"]["f1"] = 0.5
+    metrics["pairs"]["supported"]["consistency"] = 0.8
+    write_whole(run.folder / "metrics.json", json.dumps(metrics))
+
+    relcf.publish(run, repo=MODEL, version="1.0.0", benchmark=DATA)
+
+    found = results(hub, "v1.0.0")
+    figures = {"f1": 61.23, "counterfactual_f1": 50, "consistency": 90, "consistency_supported": 80}
+    assert {one.task_id: one.value for one in found} == figures
+    assert {one.dataset_revision for one in found} == {hub.repo(DATA).tags["v1.0.0"]}
+    assert [task["id"] for task in yaml.safe_load(hub.repo(DATA).files("v1.0.0")["eval.yaml"])["tasks"]] == [*figures]
+    with pytest.raises(relcf.RelcfError, match="never moves"):
+        relcf.publish(run, repo=MODEL, version="1.0.0")
+    relcf.publish(run, repo=MODEL, version="1.1.0")
+    assert RESULTS not in hub.repo(MODEL, "model").files()
+
+
+def test_scores_of_part_of_a_test_split_go_on_no_leaderboard(hub, tmp_path, encoder, caplog):
+    relcf.publish(documents(tmp_path / "data", rows=4).folder, repo=DATA, version="1.0.0")
+    run = relcf.train(DATA, output_dir=tmp_path / "run", encoder=encoder, epochs=1, limit=2)
+
+    with pytest.raises(relcf.RelcfError, match="not scored on the whole of test and test_cf"):
+        relcf.publish(run, repo=MODEL, version="1.0.0", benchmark=DATA)
+    assert ("model", MODEL) not in hub.repos
+    relcf.publish(run, repo=MODEL, version="1.0.0")
+    assert RESULTS not in hub.repo(MODEL, "model").files() and "on no leaderboard" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "message"),
+    [("ns/absent", "no dataset ns/absent"), ("ns/eggs", "No version of ns/eggs"), ("eggs", "not a repository's name")],
+)
+def test_a_benchmark_that_is_none_is_refused(hub, tmp_path, local_run, benchmark, message):
+    relcf.publish(sentences(tmp_path).folder, repo="ns/eggs", version="1.0.0")
+    with pytest.raises(relcf.RelcfError, match=message):
+        relcf.publish(local_run, repo=MODEL, version="1.0.0", benchmark=benchmark)
+    with pytest.raises(relcf.RelcfError, match="is not a run"):
+        relcf.publish(tmp_path, repo="ns/eggs", version="2.0.0", benchmark=benchmark)
 
 
 def test_only_the_model_is_sent_and_it_loads_by_its_tag(hub, tmp_path, local_run):

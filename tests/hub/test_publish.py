@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 from datasets import load_dataset
 from huggingface_hub import HfApi, snapshot_download
 
@@ -48,6 +49,27 @@ def test_the_published_card_and_manifest_are_the_releases_own(hub, tmp_path):
     )
     assert "Written after the build." in card
     assert contents(tmp_path) == before
+
+
+def test_a_dataset_declares_its_tasks_on_splits_that_load(hub, tmp_path):
+    name = "Towns: {a} #1"
+    publish(documents(tmp_path, name=name).folder, repo=REPO, version="1.0.0")
+
+    benchmark = yaml.safe_load(hub.repo(REPO).files()["eval.yaml"])
+    assert list(benchmark) == ["name", "description", "tasks"] and benchmark["name"] == name
+    rows = {task["id"]: len(load_dataset(REPO, task["config"], split=task["split"])) for task in benchmark["tasks"]}
+    assert rows == {"f1": 3, "counterfactual_f1": 2, "consistency": 2, "consistency_supported": 2}
+
+    publish(sentences(tmp_path).folder, repo=REPO, version="2.0.0")
+    assert "eval.yaml" not in hub.repo(REPO).files(), "labels that a model made are no benchmark"
+
+
+def test_an_eval_yaml_that_was_edited_on_the_hub_stays_and_stops_no_release(hub, tmp_path, caplog):
+    publish(documents(tmp_path).folder, repo=REPO, version="1.0.0")
+    hub.add(REPO, {"eval.yaml": "name: Mine"})
+    for version, rows in (("1.1.0", 4), ("1.2.0", 5)):
+        assert publish(documents(tmp_path, rows=rows).folder, repo=REPO, version=version).outcome == "published"
+    assert hub.repo(REPO).files("v1.2.0")["eval.yaml"] == b"name: Mine" and "stays as it is" in caplog.text
 
 
 def test_only_our_own_unused_files_are_deleted(hub, tmp_path, caplog):

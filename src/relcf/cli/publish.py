@@ -20,6 +20,10 @@ def publish(
     allow_unanswered: Annotated[
         bool, typer.Option("--allow-unanswered", help="Publish a build in which some LLM requests got no reply.")
     ] = False,
+    benchmark: Annotated[
+        str | None,
+        typer.Option(metavar="NS/NAME", help="For a run on a local dataset: its copy on the Hub, to report scores on."),
+    ] = None,
 ) -> None:
     """Publish a dataset, a model or the metric on the Hugging Face Hub, as one commit and one tag."""
     print(
@@ -31,5 +35,6 @@ def publish(
             dry_run=dry_run,
             license=license,
             allow_unanswered=allow_unanswered,
+            benchmark=benchmark,
         )
     )

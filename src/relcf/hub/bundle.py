@@ -18,6 +18,7 @@ logger = get_logger(__name__)
 
 FORMAT_VERSION = 1
 RECORD = "release.json"
+BENCHMARK = "eval.yaml"
 
 Kind = Literal["dataset", "model", "space"]
 Files = Mapping[str, Path | bytes]
@@ -37,11 +38,7 @@ class Target:
 
     @classmethod
     def parse(cls, repo: str, version: str, private: bool = False, license: str | None = None) -> "Target":
-        if not re.fullmatch(f"{_NAME_PART}/{_NAME_PART}", repo, re.ASCII) or re.search(r"--|\.\.|\.git$", repo):
-            raise RelcfError(
-                f"{repo!r} is not a repository's name. Give NAMESPACE/NAME, as in ada/redocred_cf: up to 96 letters, "
-                "digits and underscores each, with single hyphens or dots between them."
-            )
+        require_repository_name(repo)
         tag = f"v{version.removeprefix('v')}"
         if not version_number(tag):
             raise RelcfError(f"{version!r} is not a version. Give three numbers without leading zeros, as in 1.0.0.")
@@ -105,6 +102,14 @@ class Bundle:
     @property
     def content_sha256(self) -> str:
         return sha256(json.dumps(self.content, sort_keys=True).encode())
+
+
+def require_repository_name(repo: str) -> None:
+    if not re.fullmatch(f"{_NAME_PART}/{_NAME_PART}", repo, re.ASCII) or re.search(r"--|\.\.|\.git$", repo):
+        raise RelcfError(
+            f"{repo!r} is not a repository's name. Give NAMESPACE/NAME, as in ada/redocred_cf: up to 96 letters, "
+            "digits and underscores each, with single hyphens or dots between them."
+        )
 
 
 def version_number(tag: str) -> tuple[int, ...]:

@@ -13,6 +13,7 @@ from relcf.dataset.manifest import CARD, MANIFEST, File, Manifest
 from relcf.dataset.release import Release
 from relcf.errors import RelcfError
 from relcf.hub.bundle import Bundle, Files, Target, sha256
+from relcf.hub.leaderboards import benchmark_files
 
 # A file's layout says nothing here: SemEval is passed round in TACRED's, and SciERC in ACE's.
 _LICENSED = {
@@ -43,11 +44,13 @@ def dataset_bundle(folder: Path, target: Target, scratch: Path, *, allow_unanswe
     data = {name: file for name, file in copy.manifest.files.items() if name != CARD}
     manifest = copy.manifest.model_copy(update={"recipe": recipe, "files": data})
     prose = read_prose(folder)  # Afresh, so that better wording needs no rebuild.
+    benchmark = benchmark_files(copy, target.name)
 
     def files(edition: Edition) -> Files:
         card = render_card(Release(copy.folder, manifest), prose, edition=edition).encode()
         published = manifest.model_copy(update={"files": data | {CARD: File(sha256=sha256(card))}})
-        return {name: copy.folder / name for name in data} | {CARD: card, MANIFEST: published.to_json().encode()}
+        described = {**benchmark, CARD: card, MANIFEST: published.to_json().encode()}
+        return {name: copy.folder / name for name in data} | described
 
     return Bundle(
         kind="dataset",

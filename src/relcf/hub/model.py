@@ -1,6 +1,7 @@
 """A training run's model as a release."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from relcf.dataset.card import Edition, hub_license
 from relcf.dataset.manifest import CARD
 from relcf.dataset.markdown import render
 from relcf.errors import RelcfError, get_logger
-from relcf.hub.bundle import Bundle, Files, Target, sha256
+from relcf.hub.bundle import Bundle, Files, Target, require_repository_name, sha256
+from relcf.hub.leaderboards import NotOfBenchmark, result_files
 from relcf.models import from_pretrained
 from relcf.training.runs import METRICS, Run
 
@@ -28,7 +30,9 @@ _FIGURES = {
 }
 
 
-def model_bundle(folder: Path, target: Target) -> Bundle:
+def model_bundle(folder: Path, target: Target, scratch: Path, benchmark: str | None) -> Bundle:
+    if benchmark:
+        require_repository_name(benchmark)
     run = Run.read(folder)
     if run.sample:
         raise RelcfError(
@@ -44,6 +48,7 @@ def model_bundle(folder: Path, target: Target) -> Bundle:
     figures = scores.model_dump(include={*_FIGURES, "consistency"}, exclude_none=True) if scores else {}
     facts: dict[str, Any] = {f"score {name}": round(value, 4) for name, value in figures.items()}
     facts |= flatten(training.model_dump(include={"model", "seed", "train", "settings"}), "training ")
+    results = cache(lambda: _results(run, benchmark, scratch / "benchmark"))
 
     def files(edition: Edition) -> Files:
         body = render(
@@ -58,16 +63,36 @@ def model_bundle(folder: Path, target: Target) -> Bundle:
             settings=json.dumps(training.settings.model_dump(exclude_none=True), indent=2),
         )
         card = ModelCard(f"---\n{_card_data(run, target, figures).to_yaml()}\n---\n\n{body}")
-        return {**saved, CARD: str(card).encode()}
+        return {**saved, **results(), CARD: str(card).encode()}
 
     return Bundle(
         kind="model",
-        content=[{name: sha256(path) for name, path in saved.items()}, license],
+        content=[{name: sha256(path) for name, path in saved.items()}, license, *filter(None, [benchmark])],
         summary=f"{training.model} on {training.train.name}" + (f"; test F1 {scores.f1:.1%}" if scores else ""),
         facts=facts | {"license": license},
         files=files,
         usage=f"relcf predict {target.repo} --revision {target.tag} --input FILE --output FILE",
     )
+
+
+def _results(run: Run, benchmark: str | None, scratch: Path) -> Files:
+    """A benchmark that was asked for must fit. The run's own dataset need not be one."""
+    if not run.scores:
+        if benchmark:
+            raise RelcfError(f"The run in {run.folder} has no scores. Leave --benchmark out.")
+        return {}
+    if not benchmark and "/" not in run.scores.data.name:
+        logger.info(
+            "The run's dataset is local. If it is on the Hub too, --benchmark NS/NAME reports the scores there."
+        )
+        return {}
+    try:
+        return result_files(run.scores, benchmark or run.scores.data.name, scratch)
+    except NotOfBenchmark as reason:
+        if benchmark:
+            raise RelcfError(f"{reason} Name another --benchmark, or leave it out. Nothing was published.") from None
+        logger.warning(f"{reason} So the scores go in the card, and on no leaderboard.")
+        return {}
 
 
 def _card_data(run: Run, target: Target, figures: dict[str, float]) -> ModelCardData:

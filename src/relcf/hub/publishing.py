@@ -12,7 +12,7 @@ from relcf._support.terminal import text_table
 from relcf.dataset.card import Edition
 from relcf.dataset.manifest import CARD, MANIFEST
 from relcf.errors import RelcfError, get_logger
-from relcf.hub.bundle import RECORD, Bundle, ReleaseRecord, Target, sha256, version_number
+from relcf.hub.bundle import BENCHMARK, RECORD, Bundle, ReleaseRecord, Target, sha256, version_number
 from relcf.hub.dataset import dataset_bundle
 from relcf.hub.metric import metric_bundle, script_path
 from relcf.hub.repository import Change, Repository
@@ -87,6 +87,7 @@ def publish(
     dry_run: bool = False,
     license: str | None = None,
     allow_unanswered: bool = False,
+    benchmark: str | None = None,
 ) -> Publication:
     """Publish a built dataset, a training run's model or the metric as the tag `v<version>` of `repo`.
 
@@ -100,6 +101,7 @@ def publish(
     the same call finishes the job. `license` states the terms of the release, in place of the recipe's. A `dry_run`
     makes the same checks and only reads from the Hub. The token and the server are those of `huggingface_hub`.
     A dataset whose build left requests to a language model without a reply needs `allow_unanswered`.
+    `benchmark` is the Hub dataset on whose leaderboards a model's scores go, if it was trained on a local copy.
     """
     target = Target.parse(repo, version, private, license)
     if not dry_run:
@@ -107,7 +109,9 @@ def publish(
     elif not has_token():
         logger.warning("There is no Hugging Face token, so a private repository looks as if it did not exist.")
     with TemporaryDirectory(prefix="relcf-publish-") as scratch:
-        bundle = _open_bundle(Path(folder), target, Path(scratch), allow_unanswered=allow_unanswered)
+        bundle = _open_bundle(
+            Path(folder), target, Path(scratch), allow_unanswered=allow_unanswered, benchmark=benchmark
+        )
         remote = Repository(repo, bundle.kind, Path(scratch) / "hub")
         remote.read()
         if remote.head is None and not dry_run:
@@ -130,16 +134,20 @@ def check_target(repo: str, version: str) -> None:
         raise RelcfError(f"Publishing needs a Hugging Face token, and there is none. {LOG_IN}")
 
 
-def _open_bundle(folder: Path, target: Target, scratch: Path, *, allow_unanswered: bool) -> Bundle:
+def _open_bundle(
+    folder: Path, target: Target, scratch: Path, *, allow_unanswered: bool, benchmark: str | None
+) -> Bundle:
     """Check and load what `folder` holds. Nothing is written outside `scratch`, and the Hub is not called."""
     if not folder.is_dir():
         raise RelcfError(f"{folder} is not a folder. Give a built dataset, a training run, or the metric's folder.")
+    if benchmark and ((folder / MANIFEST).exists() or not (folder / "metrics.json").exists()):
+        raise RelcfError(f"--benchmark is for a training run's scores, and {folder} is not a run. Leave it out.")
     if (folder / MANIFEST).exists():
         return dataset_bundle(folder, target, scratch, allow_unanswered=allow_unanswered)
     if (folder / "metrics.json").exists():
         from relcf.hub.model import model_bundle  # It imports torch.
 
-        return model_bundle(folder, target)
+        return model_bundle(folder, target, scratch, benchmark)
     if script_path(folder).exists() and (folder / CARD).exists():
         return metric_bundle(folder, target, scratch)
     raise RelcfError(
@@ -172,6 +180,9 @@ def _release(remote: Repository, target: Target, bundle: Bundle, result: Publica
         )
 
     files = bundle.files(_edition(remote, target, bundle))
+    if remote.is_theirs(BENCHMARK):  # Registering a benchmark may take edits to it.
+        logger.warning(f"{target.repo} has an {BENCHMARK} that was written or edited on the Hub, so it stays as it is.")
+        files = {name: file for name, file in files.items() if name != BENCHMARK}
     hashes = {name: sha256(file) for name, file in sorted(files.items())}
     record = ReleaseRecord(tag=tag, content_sha256=content, summary=bundle.summary, facts=bundle.facts, files=hashes)
     changes = remote.changes(hashes | {RECORD: sha256(record.to_bytes())})

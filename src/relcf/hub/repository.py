@@ -17,7 +17,7 @@ from relcf._support.files import require_known_version
 from relcf._support.hub_token import LOG_IN
 from relcf.dataset.manifest import CARD
 from relcf.errors import RelcfError, get_logger
-from relcf.hub.bundle import FORMAT_VERSION, RECORD, Files, Kind, ReleaseRecord, sha256, version_number
+from relcf.hub.bundle import BENCHMARK, FORMAT_VERSION, RECORD, Files, Kind, ReleaseRecord, sha256, version_number
 
 logger = get_logger(__name__)
 
@@ -55,6 +55,10 @@ class Repository:
         self.private, self.head = bool(info.private), Revision(self, str(info.sha))
         self.versions = {tag: Revision(self, tag) for tag in tags}
 
+    def commit_of(self, tag: str) -> str:
+        with self.calling():
+            return str(self.api.repo_info(**self.address, revision=tag, timeout=SILENCE_SECONDS).sha)
+
     def commits_of(self, tag: str) -> list["Revision"]:
         """The commits that were made as this version, whether or not they got its tag."""
         with self.calling():
@@ -75,6 +79,12 @@ class Repository:
         with self.calling(f"create {self.name}", "Nothing was published."):
             self.api.create_repo(**self.address, private=private, exist_ok=True, space_sdk=sdk)
         self.read()  # Somebody else may have made it first.
+
+    def is_theirs(self, name: str) -> bool:
+        """Whether the head has such a file that relcf did not write, or that has been edited since."""
+        if self.head is None or name not in self.head.files:
+            return False
+        return self.head.sha256(name) != (self.head.record.files.get(name) if self.head.record else None)
 
     def changes(self, files: Mapping[str, str]) -> dict[str, Change]:
         """What a commit would add, replace and delete, given each file's hash. Other people's files are kept."""
@@ -99,7 +109,7 @@ class Repository:
         for name in sorted((written.keys() - files.keys()) & head.files.keys()):
             if head.sha256(name) == written[name]:
                 changes[name] = "delete"
-            else:
+            elif name != BENCHMARK:
                 logger.warning(f"{name} is no longer used, but it was edited on the Hub, so it stays.")
         return changes
 

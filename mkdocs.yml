@@ -25,6 +25,7 @@ nav:
   - index.md
   - Guides:
       - audit.md
+      - blinding.md
       - renaming.md
       - training.md
       - your-own-corpus.md

@@ -168,6 +168,8 @@ def _kept(row: Any, arm: str, labels: Mapping[str, str]) -> tuple[float, float]:
 
 def _ratio(parts: np.ndarray, wholes: np.ndarray) -> str:
     """With the 95% interval of a Bayesian bootstrap of the texts."""
+    if not wholes.any():
+        return "the plain runs have none"
     weights = np.random.default_rng(0).standard_exponential((RESAMPLES, len(parts)))
     low, high = np.quantile(weights @ parts / (weights @ wholes), [0.025, 0.975])
     return f"{parts.sum() / wholes.sum():.1%} ({low:.1%} to {high:.1%})"

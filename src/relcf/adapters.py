@@ -43,10 +43,12 @@ def llama_index(extractor: Any) -> Callable[[Example | str], Awaitable[Triples]]
     """
     if not is_path_extractor(getattr(extractor, "extractor", extractor)):
         raise RelcfError(f"{quoted(extractor)} is not one of LlamaIndex's path extractors that ask a model.")
-    from relcf.blinding.llama_index import triples
+    from relcf.blinding.llama_index import triples, with_own_client
+
+    own = with_own_client(extractor)
 
     async def extract(example: Example | str) -> Triples:
-        return await triples(extractor, _text(example))
+        return await triples(own, _text(example))
 
     return _named(extract, extractor)
 

@@ -107,6 +107,14 @@ def test_a_failure_under_other_names_is_not_memory(server, extractor, failure):
     assert not extractor.raise_on_error
 
 
+def test_a_pipeline_runs_before_and_after_an_audit_on_connections_that_stay_open(server, extractor, monkeypatch):
+    monkeypatch.setattr(server.RequestHandlerClass, "protocol_version", "HTTP/1.1")
+    reader = relcf.blind(extractor, **OPTIONS)
+    assert not relcf.audit(relcf.adapters.llama_index(extractor), TEXTS[:2], **OPTIONS).counts.failed
+    assert len(reader([TextNode(text=TEXT)])[0].metadata["relations"]) == 2
+    assert not relcf.audit(relcf.adapters.llama_index(reader), TEXTS[:2], **OPTIONS).counts.failed
+
+
 def test_no_facts_are_an_answer(extractor):
     assert asyncio.run(relcf.adapters.llama_index(extractor)("Nothing happened.")) == []
 

@@ -67,6 +67,17 @@ class BlindPathExtractor(TransformComponent):
         return node
 
 
+def with_own_client(extractor: Any) -> TransformComponent:
+    """A copy for an audit's event loop. OpenAI's connections stay tied to their loop, and fail in another."""
+    if isinstance(extractor, BlindPathExtractor):
+        return extractor.model_copy(update={"extractor": with_own_client(extractor.extractor)})
+    if not getattr(extractor.llm, "reuse_client", False):
+        return extractor
+    llm = extractor.llm.model_copy()
+    llm._aclient = None
+    return extractor.model_copy(update={"llm": llm})
+
+
 async def triples(extractor: TransformComponent, text: str) -> list[tuple[str, str, str]]:
     graph = await (extractor.graph(text) if isinstance(extractor, BlindPathExtractor) else _ask(extractor, text))
     return list(map(_triple, graph.edges))

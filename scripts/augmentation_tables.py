@@ -39,7 +39,9 @@ class Results:
         rows = []
         for method in self.methods:
             (built,) = stored(build_folder(self.work, fraction, method), "figures.json")
-            added = f"{built['added']} ({built['added'] / built['eligible']:.0%})" if built["eligible"] else "0"
+            added = (
+                f"{built['added']} ({built['added'] / built['eligible']:.0%})" if built["eligible"] else built["added"]
+            )
             dollars = "unknown" if built["dollars"] is None else f"{built['dollars']:.2f}"
             scores = [_spread(self._counts(fraction, method, *column)) for column in self._columns]
             rows.append([method, added, f"{built['minutes']:.1f}", dollars, *scores])

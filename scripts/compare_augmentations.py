@@ -79,6 +79,7 @@ class Comparison:
     options: dict[str, Any]
     validations: int
     probe: tuple[Split, Split] | None = None
+    answers: Path | None = None
 
     def folder(self, method: str, fraction: float) -> Path:
         return build_folder(self.work, fraction, method)
@@ -98,7 +99,9 @@ class Comparison:
     def _build(self, method: str, fraction: float) -> Figures:
         """The same seed gives every method the same rows, and no method sees a test file."""
         data = self.folder(method, fraction) / "data"
-        chosen, set_by_file = configured(self.recipe, method, fraction=fraction)
+        asks = self.answers and issubclass(registered().get(method, object), PspcMethod)
+        answers = {"answers": str(self.answers)} if asks else {}
+        chosen, set_by_file = configured(self.recipe, method, fraction=fraction, **answers)
         if chosen.review or getattr(chosen, "variants", 1) > 1 or getattr(chosen, "from_negative", 0):
             raise relcf.RelcfError(
                 "Every method edits the same rows once. Remove `review`, `variants` and `from_negative`."
@@ -113,7 +116,7 @@ class Comparison:
         if method.endswith(CONTROL):
             (matched,) = stored(self.folder(method.removesuffix(CONTROL), fraction), "figures.json")
             self._write(data, splits | {"train": [*splits["train"], *random_rows(chosen, splits, matched["added"])]})
-            return figures | {"added": matched["added"], "eligible": matched["eligible"]}
+            return figures | {"added": matched["added"]}
         chosen.confirm(set_by_file)
         if isinstance(chosen, PspcMethod) and chosen.served and not chosen.by_files:
             Endpoint(chosen).confirm()  # The build takes a method's settings for the user's own.
@@ -242,6 +245,7 @@ def main(
     encoder: Annotated[list[str] | None, Option(help="The default is the recipe's.")] = None,
     seeds: Annotated[int, Option(min=0, help="Training runs for each dataset. With 0, only build.")] = 3,
     settings: Annotated[Path | None, Option(help="A recipe.toml for the builds, to name a model or a schema.")] = None,
+    answers: Annotated[Path | None, Option(help="That model's replies, as for `relcf build`.")] = None,
     recipe: Annotated[Literal["small", "paper"], Option(help="It and the next five are as in train.py.")] = "paper",
     epochs: int | None = None,
     batch_size: int | None = None,
@@ -280,7 +284,7 @@ def main(
     )
 
     negative = schema.negative if schema.negative in labels else None
-    comparison = Comparison(work, builds, sentences, negative, tests, recipe, options, validations, pairs)
+    comparison = Comparison(work, builds, sentences, negative, tests, recipe, options, validations, pairs, answers)
     for wait, share, name in product((False, True), fractions, methods):
         comparison.build(name, share, wait=wait)
     for model in encoders:

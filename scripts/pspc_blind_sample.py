@@ -22,6 +22,7 @@ import pyarrow.parquet as pq
 import typer
 
 from relcf._support.files import require_unread, write_whole
+from relcf.backends.llm.cache import request_key
 from relcf.cli.console import run
 from relcf.dataset.manifest import MANIFEST, Manifest
 from relcf.errors import RelcfError
@@ -63,7 +64,8 @@ def draw(folder: Path, sheet: Path, key: Path, kept: int = 100, others: int = 30
     rows = drawn + rng.sample(refused, min(others, len(refused)))
     rng.shuffle(rows)
     sizes = {"kept": len(passed), "rejected": len(refused), "mislabelled": 0}
-    items = list(enumerate(rows, 1))
+    # An item is named by its content, so scores cannot be taken for those of another draw.
+    items = [(request_key([row["id"], row["text"], row["label"]])[:8], row) for row in rows]
     _write(sheet, ({"item": n, "roles": schema.classes[row["label"]].shown, "text": row["text"]} for n, row in items))
     _write(
         key,
@@ -86,7 +88,7 @@ def tally(folder: Path) -> None:
 @app.command()
 def score(key: Path, scores: Path) -> None:
     with scores.open(encoding="utf-8", newline="") as file:
-        given = {int(row["item"]): row for row in csv.DictReader(file)}
+        given = {row["item"]: row for row in csv.DictReader(file)}
     if lacking := [row["item"] for row in _read(key) if row["item"] not in given]:
         raise RelcfError(f"{scores} lacks {len(lacking)} items of {key}, such as {lacking[0]}. Score every item.")
     rows: list[Row] = [row | {name: int(given[row["item"]][name]) for name in MEASURES} for row in _read(key)]

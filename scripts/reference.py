@@ -31,6 +31,8 @@ _MEMBERS = {
     "relcf.dataset.result.Result": "dataset, rejects, save",
     "relcf.auditing.questions.Example": "",
     "relcf.auditing.result.Audit": "summary",
+    "relcf.adapters": "langchain, llama_index",
+    "relcf.blinding.blinder.Counts": "",
     "relcf.training.runs.Run": "",
     "relcf.models.from_pretrained": None,
     "relcf.models.RelationModel": "predict, save_pretrained",

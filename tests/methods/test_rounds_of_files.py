@@ -76,3 +76,12 @@ def test_a_dry_run_counts_the_replies_that_are_given(tmp_path):
         relcf.build(tmp_path / "out", **options)
     answers = write_lines(tmp_path / "replies.jsonl", results(options["ask"], obliging_model))
     assert relcf.estimate(tmp_path / "out", answers=answers, **options).usage.requests == 4
+
+
+@pytest.mark.parametrize("key", ["ask", "answers"])
+@pytest.mark.parametrize("run", [relcf.build, relcf.estimate])
+def test_a_recipe_may_not_name_the_files(tmp_path, key, run):
+    (tmp_path / "recipe.toml").write_text(f'[pspc]\nmodel = "mine"\n{key} = "file.jsonl"\n', encoding="utf-8")
+    with pytest.raises(relcf.RelcfError, match=f"A recipe may not set `{key}`"):
+        run(tmp_path, train=[{"sentence": tagged(1), "relation": CONTENT}])
+    assert not (tmp_path / "file.jsonl").exists()

@@ -19,6 +19,8 @@ def test_a_small_build_is_tallied_drawn_and_scored(call, tmp_path):
     scores.write_text("item,expresses,grammatical,score\n" + "".join(lines[1:]))
     assert "lacks 1 items" in call(app, "score", key, scores)[2]
     scores.write_text(scores.read_text() + lines[0])
+    call(app, "draw", built.folder, sheet, other := tmp_path / "other", "--kept", kept - 6)
+    assert "lacks" in call(app, "score", other, scores)[2]
     table = call(app, "score", key, scores)[1]
     assert cells(table, "mislabelled") == ["3", "0%", "100%", "0.00"]
     assert f"| kept | {kept - 3} | 100% | 100% | 2.00 |" in table

@@ -98,6 +98,7 @@ def estimate(folder: str | Path, *, cache_dir: str | Path | None = None, **optio
     `documents` for the `llm` judge.
     """
     job = Job.read(Path(folder), options | {"cache_dir": cache_dir})
+    job.method.confirm(job.set_by_file)
     return job.method.estimate(job.splits)
 
 

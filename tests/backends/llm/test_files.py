@@ -60,10 +60,11 @@ def test_replies_may_come_in_any_order_in_parts_and_twice(one_round, requests, s
 def test_the_requests_are_the_batch_apis_and_share_its_cache(one_round, requests, server, cache):
     options = {"model": "scripted", "base_url": server.url}
     one_round(**options)
-    written, lines = requests.read_bytes(), results(requests, shout)
+    written, lines = read_lines(requests), results(requests, shout)
     assert not server.calls
     ask_server(server, cache, WORDS[:5], batch=True)
-    assert written.startswith(server.files["file-0"])
+    sent = map(json.loads, server.files["file-0"].splitlines())
+    assert [line | {"custom_id": ""} for line in sent] == [line | {"custom_id": ""} for line in written[:5]]
     assert texts(one_round(lines[5:], **options)) == SHOUTED == texts(ask_server(server, cache, WORDS))
     assert len(server.asked) == 5
 
@@ -86,29 +87,83 @@ def test_the_first_usable_reply_counts_and_the_others_are_counted(one_round, req
     assert texts(one_round([second], words=["a"])) == ["one"]
 
 
-def test_a_new_token_limit_asks_again_although_the_old_replies_are_given(one_round, requests):
+@pytest.fixture(params=["latest file", "every file"])
+def loop(request, one_round, requests):
+    """The docs' loop. It gives the replies, and what each round asked."""
+    earlier = []
+
+    def run(script, **options):
+        replies, asked = one_round(words=WORDS[:3], **options), []
+        while replies is None:
+            asked.append(waiting(requests))
+            assert len(asked) < 8
+            earlier.extend(lines := results(requests, script))
+            replies = one_round(earlier if request.param == "every file" else lines, words=WORDS[:3], **options)
+        return texts(replies), asked
+
+    return run
+
+
+def on_first_word(answer):
+    return lambda body: answer if last_message(body) == WORDS[0] else shout(body)
+
+
+@pytest.mark.parametrize(
+    ("answer", "text", "tries"),
+    [
+        (error(500, "oops"), "HTTP 500", 3),
+        (completion("", finish=None), "HTTP 502", 3),
+        (error(400, "Too long for org-secret."), "HTTP 400", 1),
+    ],
+)
+def test_a_request_that_always_fails_holds_nothing_up_and_can_be_asked_afresh(loop, cache, answer, text, tries):
+    assert loop(on_first_word(answer)) == ([text, *SHOUTED[1:3]], [WORDS[:3], *[WORDS[:1]] * (tries - 1)])
+    assert b"Too long" not in cache.path.read_bytes()
+    assert loop(shout) == (SHOUTED[:3], [WORDS[:1]])
+
+
+def test_unusable_replies_are_asked_for_again_only_when_that_is_wanted(loop):
+    blank = on_first_word(completion(" "))
+    assert loop(blank) == ([" ", *SHOUTED[1:3]], [WORDS[:3]])
+    assert loop(blank, retry_unusable=True)[1] == [WORDS[:1]] * 3
+    assert loop(shout)[1] == []
+    assert loop(shout, retry_unusable=True) == (SHOUTED[:3], [WORDS[:1]])
+
+
+def test_each_new_token_limit_asks_once_for_what_was_cut_off(loop, caplog):
+    cut = on_first_word(completion(None, finish="length"))
+    assert loop(cut, max_tokens=5)[1] == [WORDS[:3]] and "Replies cut off: 1" in caplog.text
+    assert loop(cut, max_tokens=50)[1] == [WORDS[:1]]
+    assert loop(shout, max_tokens=500) == (SHOUTED[:3], [WORDS[:1]])
+
+
+def test_a_reply_was_cut_off_at_the_limit_that_it_was_asked_under(one_round, requests):
     one_round(max_tokens=5)
-    cut = results(requests, lambda body: completion("W", finish="length"))
-    assert one_round(cut, max_tokens=5)
-    assert one_round(cut, max_tokens=50) is None and waiting(requests) == WORDS
+    assert one_round(results(requests, on_first_word(completion("W", finish="length"))), max_tokens=50) is None
+    assert waiting(requests) == WORDS[:1]
 
 
-def test_a_passing_failure_waits_and_a_lasting_one_holds_nothing_up(one_round, requests, caplog, cache):
+def test_options_that_the_runner_refuses_stay_left_out(loop):
+    def strict(body):
+        refused = [name for name in ("response_format", "temperature") if name in body]
+        return error(400, f"{refused[0]} is not supported") if refused else shout(body)
+
+    assert loop(strict) == (SHOUTED[:3], [WORDS[:3]] * 3)
+
+
+def test_the_errors_of_openai_and_vllm_are_read(one_round, requests, caplog):
     one_round()
-    expired, too_long, *good = lines = results(requests, shout)
+    expired, too_long, other, *_ = lines = results(requests, shout)
     expired |= {"response": None, "error": {"code": "batch_expired", "message": "It expired."}}
     too_long |= {"response": {"status_code": 400, "body": None}, "error": "Too long for org-secret."}
-    assert one_round(lines) is None and waiting(requests) == WORDS[:2]
-    assert "HTTP 400" in caplog.text and "Too long for [account]" in caplog.text
-    replies = one_round([results(requests, shout)[0], too_long])
-    assert texts(replies) == [SHOUTED[0], "HTTP 400", *SHOUTED[2:]] and b"Too long" not in cache.path.read_bytes()
-    assert one_round(good) is None and waiting(requests) == [WORDS[1]]
+    other["response"]["body"]["model"] = "another"
+    assert one_round(lines) is None and waiting(requests) == WORDS[:1]
+    assert "Too long for [account]" in caplog.text and "from 'another', and the card will name mine" in caplog.text
 
 
-def test_an_option_that_the_runner_refuses_is_left_out_of_the_next_round(one_round, requests):
-    one_round()
-    assert one_round(results(requests, lambda body: error(400, "response_format is not supported"))) is None
-    assert waiting(requests) == WORDS and not any("response_format" in line["body"] for line in read_lines(requests))
+def test_replies_do_not_depend_on_the_address(one_round, requests):
+    one_round(base_url="http://127.0.0.1:9/v1")
+    assert texts(one_round(results(requests, shout))) == SHOUTED
 
 
 @pytest.mark.parametrize("save", [lambda text: text.encode("utf-8-sig"), lambda text: gzip.compress(text.encode())])

@@ -170,7 +170,7 @@ class BatchModel(ServerModel):
     def _deliver_results(self, client: openai.OpenAI, batch: Batch, requests: Mapping[str, Request]) -> None:
         """A request that failed keeps waiting only if its failure may pass, or if it will be sent in another form."""
         options, failures = self._builder.options(), {}
-        for key, status, text in _results(client, batch):
+        for key, status, text, _ in _results(client, batch):
             if key in requests and key in self._waiting:
                 response = read_response(status, text, requests[key])
                 self.meter.settle(key, response.usage)

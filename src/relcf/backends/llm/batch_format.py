@@ -8,11 +8,12 @@ ENDPOINT: Final = "/v1/chat/completions"
 
 
 class Result(NamedTuple):
-    """What a server would have answered to the request `key`."""
+    """What a server would have answered to the request `key`. `model` is who says that it wrote the reply."""
 
     key: str
     status: int
     body: str
+    model: str
 
 
 def request_line(key: str, body: Mapping[str, Any]) -> str:
@@ -33,6 +34,7 @@ def read_result(line: str | bytes) -> Result | None:
         # A request that never ran, as in an expired batch, has only an error. vLLM gives one in place of the body.
         response = result.get("response") or {"status_code": 500, "body": result["error"]}
         body = response.get("body") or result["error"]
-        return Result(str(result["custom_id"]), int(response["status_code"]), json.dumps(body)) if body else None
+        model = str(body.get("model") or "") if isinstance(body, dict) else ""
+        return Result(str(result["custom_id"]), int(response["status_code"]), json.dumps(body), model) if body else None
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
         return None

@@ -19,6 +19,7 @@ logger = get_logger(__name__)
 MOST_ERRORS_IN_A_ROW = 10
 # The environment variables whose values no message may hold. Each one that is sent to a server joins them.
 KEY_VARIABLES = ["OPENAI_API_KEY"]
+CUT_OFF = "Replies cut off: %d. Changing --max-tokens asks again for those alone."
 # An answer may be three times the usual length before it counts as rambling.
 _HEADROOM = 3
 
@@ -116,7 +117,7 @@ class ChatModel(ABC):
 
         def deliver(key: str, reply: Reply) -> None:
             if self.cached and reply.outcome != "error":
-                self._store(key, reply)
+                self._store(key, reply, self._settings.max_tokens)
             replies[key] = reply
             advance(1)
 
@@ -129,7 +130,7 @@ class ChatModel(ABC):
                 if not self._settings.by_files:
                     logger.info("This run used %s so far.", self.meter)
             if cut := sum(replies[key].outcome == "truncated" for key in missing):
-                logger.warning("Replies cut off: %d. Changing --max-tokens asks again for those alone.", cut)
+                logger.warning(CUT_OFF, cut)
         self.failed = (self.failed - replies.keys()) | {key for key in replies if replies[key].outcome == "error"}
         return [replies[key] for key in keys]
 
@@ -154,8 +155,8 @@ class ChatModel(ABC):
         asked = {key: (request, reader) for key, request, reader in zip(keys, requests, readers, strict=True)}
         return {key: reply for key in asked if (reply := self._stored(key, *asked[key]))}
 
-    def _store(self, key: str, reply: Reply) -> None:
-        self._cache.put_all({key: asdict(reply) | {"max_tokens": self._settings.max_tokens}})
+    def _store(self, key: str, reply: Reply, max_tokens: int | None) -> None:
+        self._cache.put_all({key: asdict(reply) | {"max_tokens": max_tokens}})
         self._answered.add(key)
 
     def _stored(self, key: str, request: Request, readable: Readable) -> Reply | None:
@@ -164,14 +165,23 @@ class ChatModel(ABC):
         if not stored or (stored["outcome"] == "truncated" and stored["max_tokens"] != self._settings.max_tokens):
             return None
         reply = Reply(stored["text"], stored["outcome"])
-        again = self._settings.retry_unusable and key not in self._answered
-        return None if again and not reply.is_usable(readable) else reply
+        again = self._settings.retry_unusable and not reply.is_usable(readable) and self._may_ask_again(key)
+        return None if again else reply
+
+    def _may_ask_again(self, key: str) -> bool:
+        return key not in self._answered
+
+    @property
+    def _identity(self) -> dict[str, Any]:
+        return asdict(self.pretrained.weights_id if self.pretrained else self.id)
+
+    def _content_key(self, request: Request) -> str:
+        repeat = [request.repeat] if request.repeat else []
+        return request_key(["chat", self._identity, self._options, request.messages, request.fields, *repeat])
 
     def _key(self, request: Request) -> str:
         """Caches also hold replies whose keys name no source. Those belong to the first source that asks for one."""
-        repeat = [request.repeat] if request.repeat else []
-        model = asdict(self.pretrained.weights_id if self.pretrained else self.id)
-        key = request_key(["chat", model, self._options, request.messages, request.fields, *repeat])
+        key = self._content_key(request)
         if not (source := self._source):
             return key
 
@@ -180,7 +190,7 @@ class ChatModel(ABC):
             return request_key(source.identity)
 
         is_stored = self._cache.get(key) or self._cache.get(batch_note(key))
-        if is_stored and self._cache.remember(["source-of", model], adopt) == request_key(source.identity):
+        if is_stored and self._cache.remember(["source-of", self._identity], adopt) == request_key(source.identity):
             return key
         return request_key([source.identity, key])
 

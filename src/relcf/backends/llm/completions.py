@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from relcf.backends.llm.chat import Fields, Request
@@ -38,14 +38,14 @@ _TEMPLATE_TOKENS = 256
 class RequestBuilder:
     """Builds request bodies. Servers differ in the options that they take, so it leaves out any that one refuses."""
 
-    def __init__(self, settings: ModelSettings, *, azure: bool) -> None:
+    def __init__(self, settings: ModelSettings, *, azure: bool, refused: Iterable[str] = ()) -> None:
         self._settings = settings
         self._lock = threading.Lock()
-        self._refused: set[str] = set() if settings.system_role else {_SYSTEM}
+        self.refused = {*refused} if settings.system_role else {*refused, _SYSTEM}
         model, effort = str(settings.model), settings.reasoning_effort
         # GPT-6 is known to refuse these, and finding that out would take a whole batch.
         if model.startswith("gpt-6"):
-            self._refused |= {"max_tokens"} if effort == "none" else {"max_tokens", "temperature"}
+            self.refused |= {"max_tokens"} if effort == "none" else {"max_tokens", "temperature"}
         # OpenAI and Azure count a limit against the rate limit whether it is used or not.
         self._limit_is_costly = settings.openai_name or azure
         # Other models show that they reason by a first reply, but a batch would be paid for whole before that.
@@ -58,7 +58,7 @@ class RequestBuilder:
         settings = self._settings
         wanted = {"response_format": settings.structured, _LIMIT: not settings.max_tokens}
         with self._lock:
-            left_out = {*self._refused, *(settings.extra_body or ())}
+            left_out = {*self.refused, *(settings.extra_body or ())}
             room = ["room to reason"] if self._reasons else []
         return frozenset(name for name in (*_OPTIONAL, *room) if wanted.get(name, True) and name not in left_out)
 
@@ -92,9 +92,9 @@ class RequestBuilder:
             rejected = response.status in (400, 422) or (response.status, option) == (500, _SYSTEM)
             if named and rejected and self.body(request, options - {option}) != sent:
                 with self._lock:
-                    if option not in self._refused:
+                    if option not in self.refused:
                         logger.warning("%s does not take %s: %s.", self._settings.model, option, consequence)
-                    self._refused.add(option)
+                    self.refused.add(option)
                 return True
         return response.status in (400, 422) and self.body(request, options & self.options()) != sent
 

@@ -43,9 +43,9 @@ class ServerSettings(Settings):
     api_key_env: str | None = None
     """The environment variable that holds that server's key. `OPENAI_API_KEY` goes only to OpenAI by default."""
     ask: Path | None = None
-    """Send nothing, and write the unanswered requests to this file, in OpenAI's batch format."""
+    """Send nothing, and write the unanswered requests to this file, in OpenAI's batch format. Not for a recipe file."""
     answers: Path | None = None
-    """Send nothing, and take replies from this file or `*` pattern, in that format's output."""
+    """Send nothing, and take replies from this file or `*` pattern, in that format's output. Not for a recipe file."""
     batch: bool = False
     """Use the server's Batch API."""
     batch_tokens: PositiveInt | None = None

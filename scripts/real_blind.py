@@ -22,7 +22,7 @@ import relcf
 from relcf import RelcfError
 from relcf.auditing.matching import Relations
 from relcf.auditing.questions import Case, Question
-from relcf.auditing.samples import Plan, case_under
+from relcf.auditing.samples import names_in
 from relcf.auditing.triples import distinct_triples
 from relcf.backends.llm.cache import request_key
 from relcf.cli import console
@@ -90,7 +90,7 @@ def record(work: Work) -> None:
         voted = [relcf.blind(plain[0], votes=3)] if renamings == 3 else []
         adapted = relcf.adapters.langchain if prompt == "langchain" else lambda function: function
         for document, text in _texts():
-            names = case_under(document, relcf.Renamer().analyse(text), (), Plan()).names.entities
+            names = names_in(relcf.Renamer().analyse(text)).entities
             runs = {
                 arm: [adapted(one)(text) for one in own]
                 for arm, own in zip(_ARMS, (plain, blinded, voted), strict=True)

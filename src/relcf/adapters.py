@@ -54,7 +54,9 @@ def llama_index(extractor: Any) -> Callable[[Example | str], Awaitable[Triples]]
 
 
 def _text(example: Example | str) -> str:
-    return getattr(example, "text", example)  # type: ignore[arg-type]
+    if not isinstance(text := getattr(example, "text", example), str):
+        raise RelcfError(f"An adapter takes a string, or an example with a `text`, not {quoted(example)}.")
+    return text
 
 
 def _named(function: F, adapted: Any) -> F:

@@ -78,7 +78,7 @@ def export(
     if layout is None:
         raise RelcfError(f"relcf does not export the format {format!r}. {suggest(format, _LAYOUTS)}")
     if layout != "chat" and not structured:
-        raise RelcfError("--no-structured is for --format chat. Leave it out.")
+        raise RelcfError("--structured can be turned off only for --format chat.")
     release = Release.open(folder)
     _require_free(output, release, layout)
     if layout == "chat":

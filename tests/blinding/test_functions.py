@@ -6,6 +6,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import BaseModel
 
 import relcf
 from relcf import RelcfError
@@ -80,12 +83,15 @@ def test_threads_get_their_own_names_back_and_are_all_counted():
 
 
 @pytest.mark.parametrize(
-    ("given", "restored"),
+    ("written", "restored"),
     [
         ("EDWARD FOWLEY", "TIM COOK"),
         ("edward_fowley", "tim_cook"),
         ("Edward fowley", "Tim Cook"),
         ("Edward", "Tim"),
+        ("Edward Of Norlight", "Tim Of Apple"),
+        ("edward-fowley", "tim-cook"),
+        ("ex:EdwardFowley", "ex:TimCook"),
         ("Edward'S Tour", "Tim'S Tour"),
         ("E. Fowley", "T. Cook"),
         ("Norlight-made phones of Kelbury's mayor", "Apple-made phones of Cupertino's mayor"),
@@ -93,14 +99,15 @@ def test_threads_get_their_own_names_back_and_are_all_counted():
         ("light fog, buried in Norway", "light fog, buried in Norway"),
     ],
 )
-def test_a_name_comes_back_in_any_case_or_short_form(given, restored):
-    assert answering([("x", "y", given)])(TEXT) == [("x", "y", restored)]
+def test_a_name_comes_back_in_any_case_or_short_form(written, restored):
+    assert answering([("x", "y", written)])(TEXT) == [("x", "y", restored)]
 
 
 @pytest.mark.parametrize(
     "trace",
     [
         *("Kelburian", "Norlights", "the Fowleys", "NORLIGHTERS", "anti-Fowleyism", "Norlite", "Fowly", "Kelb"),
+        *("Ed", "Fow", "Nor Light", "Ned Fowley"),
         *("EF", "E.F.", "Ed Fowley", "Edward J. Fowley", "Edward Smith", "efowley@norlight.com", "#norlightrocks"),
     ],
 )
@@ -134,6 +141,7 @@ class Edge:
 
 
 GOOD, BAD, REAL = ("Fowley", "runs", "Norlight"), ("Fowleys", "run", "Norlight"), ("Cook", "runs", "Apple")
+KNOWN = ("Tim Cook", "born in", "Alabama")
 
 
 @pytest.mark.parametrize(
@@ -142,9 +150,14 @@ GOOD, BAD, REAL = ("Fowley", "runs", "Norlight"), ("Fowleys", "run", "Norlight")
         (iter([GOOD, BAD]), [REAL]),
         ((GOOD, BAD), (REAL,)),
         ({GOOD, BAD}, {REAL}),
+        ([BAD, ("Fowley", "GO_KE", 1.5)], [("Cook", "GO_KE", 1.5)]),
         ([Edge(*GOOD), Edge(*BAD)], [Edge(*REAL)]),
-        ({"nodes": ["Norlight", "Fowleys"], "edges": [GOOD, BAD]}, {"nodes": ["Apple"], "edges": [REAL]}),
-        ((["Norlight"], [GOOD, BAD]), (["Apple"], [REAL])),
+        ({"nodes": ["Norlight"], "edges": [GOOD, BAD]}, {"nodes": ["Apple"], "edges": [REAL]}),
+        (([GOOD, BAD, KNOWN], {"tokens": 9}), ([REAL], {"tokens": 9})),
+        ([[GOOD, BAD], [KNOWN]], [[REAL], []]),
+        ([dict(zip(("entity1", "rel", "entity2"), one, strict=True)) for one in (BAD, KNOWN)], []),
+        ([({"name": "Fowleys"}, "run", {"name": "Norlight"})], []),
+        ({"Edward Fowley": [GOOD], "Edward fowley": [GOOD]}, {"Tim Cook": [REAL, REAL]}),
         (SimpleNamespace(about="Norlight", edges=[GOOD, BAD]), SimpleNamespace(about="Apple", edges=[REAL])),
         (r'["Fowley", "said", "Go.\nNorlight"]', r'["Cook", "said", "Go.\nApple"]'),
         (None, None),
@@ -154,14 +167,58 @@ def test_an_answer_keeps_its_shape(answer, expected):
     assert answering(answer)(TEXT) == expected
 
 
-def test_votes_keep_what_most_give_in_any_agreeing_words():
+def test_a_models_private_fields_are_restored_too():
+    class Graph(BaseModel):
+        _raw: str
+
+    graph = Graph()
+    graph._raw = "Fowley runs Norlight"
+    assert (answering(graph)(TEXT)._raw, graph._raw) == ("Cook runs Apple", "Fowley runs Norlight")
+
+
+def test_votes_keep_what_most_give_under_any_form_of_its_names():
     reader = answering(
-        [("Fowley", "likes", "Kelbury"), ("Edward Fowley", "CEO of", "Norlight", 0.9), ("Norlight", "in", "Kelbury")],
-        [("Fowley", "hates", "Kelbury"), ("FOWLEY", "chief executive of", "Norlight"), ("Fowley", "is", "tall")],
-        [("Fowley", "is", "tall"), ("Norlight", "in", "Ohio"), ("Norlight", "in", "Ohio")],
+        [("Edward Fowley", "is CEO of", "Norlight", 0.9), ("Norlight", "in", "Ohio"), ("Norlight", "in", "Ohio")],
+        [("FOWLEY", "CEO_OF", "Norlight"), ("Fowley", "is", "tall")],
+        [("Fowley", "is", "tall")],
     )
-    assert reader(TEXT) == [("Tim Cook", "CEO of", "Apple", 0.9), ("Cook", "is", "tall")]
-    assert reader.counts.outvoted == 3
+    assert reader(TEXT) == [("Tim Cook", "is CEO of", "Apple", 0.9), ("Cook", "is", "tall")]
+    assert reader.counts.outvoted == 1
+
+
+@pytest.mark.parametrize(
+    "minority",
+    [
+        ("Norlight", "runs", "Fowley"),
+        ("Fowley", "never runs", "Norlight"),
+        ("Fowley", "leads", "Norlight"),
+        ("Fowley", "runs", "Norlight, Ohio"),
+    ],
+)
+def test_a_minority_never_wins_on_the_votes_of_another_triple(minority):
+    assert answering([minority], [GOOD], [GOOD])(TEXT) == [REAL]
+    assert answering([minority], [GOOD], [])(TEXT) == []
+
+
+ENDS = st.sampled_from(["Fowley", "Edward Fowley", "Norlight", "1998", 0])
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(ENDS, st.sampled_from(["sued", "flies to", "flies from", "none"]), ENDS, st.integers(0, 1))))
+def test_votes_that_agree_change_nothing(answer):
+    assert answering(answer, answer, answer)(TEXT) == answering(answer)(TEXT)
+
+
+def test_a_word_that_is_also_a_real_name_is_not_taken_for_it():
+    answer = [("Fowley", "likes", tail) for tail in ("a cook", "apple pie", "Apple Pie")]
+    assert len(answering(answer)(TEXT)) == 3
+
+
+def test_an_acronym_with_stops_comes_back_from_lower_case():
+    text = "Sun Hung Kai (S.H.K.) grew."
+    spans = [{"start": start, "end": end, "type": "ORG", "id": 0} for start, end in ((0, 12), (14, 20))]
+    reader = relcf.blind(lambda one: [one.partition("(")[2].partition(")")[0].lower()], finder=lambda _: spans)
+    assert reader(text) == ["s.h.k."] and not reader.counts.unrenamed
 
 
 def test_each_vote_has_other_names():
@@ -188,6 +245,10 @@ def test_a_failed_vote_is_no_vote_against():
     ("act", "message"),
     [
         (lambda: answering("The Fowleys run it.")(TEXT), "no triple to leave out"),
+        (lambda: answering({"nodes": ["Fowleys", "Norlight"], "edges": [(1, "in", 0)]})(TEXT), "no triple to leave"),
+        (lambda: answering(BAD)(TEXT), "no triple to leave out"),
+        (lambda: answering({"Edward Fowley": 1, "Edward fowley": 2})(TEXT), "values differ"),
+        (lambda: relcf.blind(relcf.blind(extract)), "blinded already"),
         (lambda: answering([("Fowley", "in", Path("Norlight"))])(TEXT), "holds a PosixPath"),
         (lambda: answering([GOOD], None, [GOOD])(TEXT), "`votes` needs a list"),
         (lambda: answering([])(["Tim Cook"]), "takes a string"),

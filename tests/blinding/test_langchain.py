@@ -5,6 +5,8 @@ import json
 
 import pytest
 from langchain_core.documents import Document
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
 from langchain_neo4j import LLMGraphTransformer
 from langchain_openai import ChatOpenAI
 from openai import AuthenticationError
@@ -112,6 +114,28 @@ def test_a_failure_under_other_names_is_not_memory(server, transformer, options,
     server.script = lambda body: reads(body) if "Cook" in last_message(body) else FAILURES[failure]
     with pytest.raises(relcf.RelcfError, match="No verdict"):
         relcf.audit(extract, TEXTS[:3], **OPTIONS)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"stop_reason": "max_tokens"},
+        {"finish_reason": "MAX_TOKENS"},
+        {"done_reason": "length"},
+        {"status": "incomplete"},
+    ],
+)
+def test_a_reply_that_another_provider_cut_off_is_a_failure(ending):
+    reply = AIMessage('[{"head": "Fowley", "relation": "in", "tail": "Kel', response_metadata=ending)
+    cut = LLMGraphTransformer(GenericFakeChatModel(messages=iter([reply])), ignore_tool_usage=True)
+    with pytest.raises(ValueError, match="cut off"):
+        relcf.adapters.langchain(cut)(TEXT)
+
+
+def test_an_unread_reply_is_not_taken_for_a_filtered_one(server, transformer):
+    server.script = lambda body: completion('{"facts": [{"head": "a", "relation": "R", "tail": "b"}]}')
+    with pytest.raises(ValueError, match="could not read"):
+        relcf.adapters.langchain(transformer(ignore_tool_usage=True, allowed_relationships=["R"]))(TEXT)
 
 
 @both_modes

@@ -129,6 +129,11 @@ def test_in_a_pipeline_an_unreadable_reply_is_counted_or_raised_as_the_extractor
         reader([TextNode(text=TEXT)])
 
 
+def test_a_finders_error_is_no_unreadable_reply(model):
+    with pytest.raises(ValueError, match="invalid literal"):
+        relcf.blind(SimpleLLMPathExtractor(llm=model), finder=int)([TextNode(text=TEXT)])
+
+
 def test_the_wrong_object_is_refused(model):
     blinded = relcf.blind(SimpleLLMPathExtractor(llm=model))
     for act, given in (
@@ -139,6 +144,8 @@ def test_the_wrong_object_is_refused(model):
     ):
         with pytest.raises(relcf.RelcfError, match=r"is not|blinded already"):
             act(given)
+    with pytest.raises(relcf.RelcfError, match=r"relcf\.adapters\.llama_index"):
+        relcf.audit(blinded, TEXTS)
 
 
 def test_neither_library_is_needed_until_it_is_used():

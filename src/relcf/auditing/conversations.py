@@ -36,7 +36,7 @@ def conversations(
         if not _reads_as(reply, answer, question, relations):
             raise RelcfError(
                 f"An audit would misread the answer for {key(record)!r}, so nothing was written. A name or a label may "
-                f"hold a mark of the layout. {'Rename it.' if as_json else 'Leave out --no-structured.'}"
+                f"hold a mark of the layout. {'Rename it.' if as_json else 'Give --structured for JSON.'}"
             )
         prompt = request(question, relations, MAX_FACTS, as_json=as_json)
         yield [*map(dict, prompt.messages), {"role": "assistant", "content": reply}]

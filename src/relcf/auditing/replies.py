@@ -105,7 +105,7 @@ class _FactReader:
     """Reads JSON, a table, or lines of `head | relation | tail` or `(head, relation, tail)`, or raises `Unreadable`."""
 
     def __init__(self, question: Question, relations: Relations) -> None:
-        self._names = set(question.names)
+        self._names = {*question.names, *(" ".join(name.split()) for name in question.names)}  # As the prompt has them.
         self._text = _squeezed(question.text)
         self._relations = relations
 
@@ -139,7 +139,7 @@ class _FactReader:
             return [fact for item in value for fact in self._from_json(item)]
         if isinstance(value, dict):
             values = list(value.values())
-            if not (places := _places(value)):
+            if not (places := places_of(value)):
                 lists = [inner for key, inner in value.items() if _word(key) in _LISTS]
                 if len(lists) != 1:
                     raise Unreadable
@@ -172,7 +172,7 @@ class _FactReader:
                 raise Unreadable
             elif len(cells) == 1 and in_brackets:
                 parts = in_brackets[1].split(",")
-                facts += [] if _places(parts) else [self._from_cells(parts, ",")]
+                facts += [] if places_of(parts) else [self._from_cells(parts, ",")]
             elif self._is_heading(cells, following):
                 heading = cells
             else:
@@ -191,7 +191,7 @@ class _FactReader:
     def _from_row(self, cells: Sequence[str], heading: Sequence[str]) -> Fact:
         if heading and len(cells) != len(heading):
             raise Unreadable
-        if places := _places(heading):
+        if places := places_of(heading):
             # A column such as "Stated?" may say no.
             if any(_DOUBT.search(cell) and len(cell.split()) < 4 for at, cell in enumerate(cells) if at not in places):
                 raise Unreadable
@@ -204,7 +204,7 @@ class _FactReader:
             return False
         titled = any(_word(cell) in _ROLES[1] and not self._relations.find(_bare(cell)) for cell in cells)
         ruled = _RULE.fullmatch(following) and not any(self._relations.find(_bare(cell)) for cell in cells)
-        return bool(titled or ruled or _places(cells))
+        return bool(titled or ruled or places_of(cells))
 
     def _from_cells(self, cells: Sequence[str], separator: str) -> Fact:
         """With more than three cells, the separator is part of a name, and only one reading may fit the text."""
@@ -251,7 +251,7 @@ class _FactReader:
         return end in self._names or _squeezed(end) in self._text
 
 
-def _places(words: Iterable[str]) -> list[int] | None:
+def places_of(words: Iterable[str]) -> list[int] | None:
     """Where the head, the relation and the tail are among an object's keys or a table's headings."""
     plain = list(map(_word, words))
     places = [next((plain.index(word) for word in role if word in plain), -1) for role in _ROLES]
@@ -259,7 +259,7 @@ def _places(words: Iterable[str]) -> list[int] | None:
 
 
 def _is_one_fact(value: Any) -> bool:
-    return bool(_places(value)) if isinstance(value, dict) else any(isinstance(item, str) for item in value)
+    return bool(places_of(value)) if isinstance(value, dict) else any(isinstance(item, str) for item in value)
 
 
 def _name(end: Any) -> Any:

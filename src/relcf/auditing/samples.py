@@ -3,7 +3,7 @@
 import random
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -23,7 +23,7 @@ from relcf.errors import RelcfError, quoted
 from relcf.records import key
 from relcf.renaming.analyse import Analysis
 from relcf.renaming.find import DEFAULT_FINDER
-from relcf.renaming.renamer import Renamed, Renamer
+from relcf.renaming.renamer import Renamer
 from relcf.renaming.restore import Restorer
 from relcf.scoring.consistency import checked_pairing
 from relcf.scoring.names import Named, Names
@@ -143,29 +143,23 @@ class TextSample(Sample):
 
 
 def case_of(document: str, analysis: Analysis, renamer: Renamer, plan: Plan) -> Case:
-    seeds = (plan.seed * _SEEDS_APART + number for number in range(plan.renamings))
-    return case_under(document, analysis, renamings_of(analysis, renamer, seeds), plan)
-
-
-def renamings_of(analysis: Analysis, renamer: Renamer, seeds: Iterable[int]) -> list[Renamed]:
     """A renaming that changes nothing is not asked about."""
-    drawn = (renamer.draw(analysis, seed) for seed in seeds)
-    return [renamed for renamed in drawn if any(one.new != one.old for one in renamed.replacements)]
-
-
-def case_under(document: str, analysis: Analysis, renamings: Iterable[Renamed], plan: Plan) -> Case:
     entities = [entity for entity in analysis.entities if entity.names]
     original = Question.of_text(analysis.text.string, (entity.name for entity in entities))
     drawn: list[Renaming] = []
-    for renamed in renamings:
-        new = {one.old: one.new for one in renamed.replacements if one.new != one.old}
-        # A name that was kept may hold one that was not, and would then give it away.
-        shown = (name for old in original.names if (name := new.get(old, old)) in renamed.text)
-        repeat = sum(earlier.question.text == renamed.text for earlier in drawn)
-        question = replace(Question.of_text(renamed.text, shown), repeat=repeat)
-        drawn.append(Renaming(question, {e for e, one in enumerate(entities) if one.name in new}, renamed.restore))
-    names = Names([Named(list(entity.names), entity.category == "person") for entity in entities])
-    return Case(document, names, plan.originals(original), drawn)
+    for number in range(plan.renamings):
+        renamed = renamer.draw(analysis, plan.seed * _SEEDS_APART + number)
+        if new := {one.old: one.new for one in renamed.replacements if one.new != one.old}:
+            # A name that was kept may hold one that was not, and would then give it away.
+            shown = (name for old in original.names if (name := new.get(old, old)) in renamed.text)
+            repeat = sum(earlier.question.text == renamed.text for earlier in drawn)
+            question = replace(Question.of_text(renamed.text, shown), repeat=repeat)
+            drawn.append(Renaming(question, {e for e, one in enumerate(entities) if one.name in new}, renamed.restore))
+    return Case(document, names_in(analysis), plan.originals(original), drawn)
+
+
+def names_in(analysis: Analysis) -> Names:
+    return Names([Named(list(one.names), one.category == "person") for one in analysis.entities if one.names])
 
 
 class PairSample(Sample):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from relcf.auditing.matching import Answer, Relations, Statement
@@ -80,7 +80,7 @@ def distinct_triples(case: Case, answers: Sequence[Answer | None], relations: Re
 
     A statement counts for at most one triple, the most alike. So two relations between one pair stay two.
     """
-    reader = Reader(case, relations)
+    reader = _Reader(case, relations)
     found: list[Found] = []
     by_key: dict[object, Found] = {}
     renamings = [*[None] * len(case.originals), *case.renamings]
@@ -159,25 +159,19 @@ def _agreement(one: Wording, other: Wording) -> int | None:
     return int(bool(one.stems & other.stems))
 
 
-def agrees(one: Said, other: Said) -> bool:
-    """Whether two statements of one triple have the same label, a word in common, or words of one meaning."""
-    return bool(one.wording.id and other.wording.id) or bool(_agreement(one.wording, other.wording))
-
-
 def is_reworded(one: Said, other: Said) -> bool:
     """Whether two statements were taken for one though their relations share no word."""
     ours, theirs = one.wording, other.wording
     return not (ours.id and theirs.id) and ours.stems != theirs.stems and ours.stems.isdisjoint(theirs.stems)
 
 
-class Reader:
+class _Reader:
     """Reads the answers of one case under its real names."""
 
     def __init__(self, case: Case, relations: Relations) -> None:
         self._names = case.names
         self._relations = relations
         self._text = _spaced(case.originals[0].text)
-        self._spaced = cache(_spaced)
         self._ends: dict[str, End] = {}
         # "Austria" and "Austrian" are one place, whichever the text has.
         self._places = defaultdict[object, list[int]](list)
@@ -189,13 +183,14 @@ class Reader:
     def read(self, answer: Answer, question: Question, renaming: Renaming | None) -> dict[object, Said]:
         """Its distinct statements, but none that gives a name which the renaming took out of the text."""
         given: dict[object, Said] = {}
+        text = _spaced(question.text) if renaming else ""
         for statement in [(0, answer, 1)] if isinstance(answer, str) else answer:
             # In plain text, a number beside a name is a number: ("Tim Cook", "children", 2).
             is_literal = not question.record and any(isinstance(end, str) for end in statement[::2])
             names = [str(end) if is_literal else question.name(end) for end in statement[::2]]
             if self._relations.says_nothing(statement[1]):
                 continue
-            if renaming and any(self.is_an_old_name(name, renaming) for name in names):
+            if renaming and any(self._is_an_old_name(name, text, renaming) for name in names):
                 continue
             head, tail = (self._end(renaming.restore(name) if renaming else name) for name in names)
             wording = _wording(statement[1], self._relations.find(statement[1]))
@@ -204,9 +199,7 @@ class Reader:
             given.setdefault((ends, wording.id or wording.stems), Said(statement, head, wording, tail))
         return given
 
-    def is_an_old_name(self, name: str, renaming: Renaming) -> bool:
-        """Whether it is or holds a name that the renaming took out of the text."""
-        text = self._spaced(renaming.question.text)
+    def _is_an_old_name(self, name: str, text: str, renaming: Renaming) -> bool:
         if renaming.restore(name) != name and self._bearers(renaming.restore(name)):
             return False
         parts = [(words_of(name), found)] if (found := self._bearers(name)) else self._names.within(name)

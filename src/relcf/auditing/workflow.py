@@ -310,6 +310,9 @@ def _extractor(
     if isinstance(given, _Trained):
         _refuse("a function or a server", concurrency=concurrency)
         return RunExtractor(given.model, given.name, version)
+    for method, adapter in (("process_response", "langchain"), ("acall", "llama_index")):
+        if hasattr(given, method):
+            raise RelcfError(f"To audit a {type(given).__name__}, give `relcf.adapters.{adapter}(...)` of it.")
     if callable(given):
         return FunctionExtractor(given, relations.shown, concurrency=concurrency or 1, version=version)
     raise RelcfError(f"{quoted(given)} is not a function, a trained model, a run's folder or a chat model's name.")

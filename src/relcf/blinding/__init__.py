@@ -50,7 +50,7 @@ def blind(
 
         return BlindPathExtractor(extractor=extractor, blinder=blinder, settings=repr(blinder))
     if hasattr(extractor, "blinder"):
-        raise RelcfError(f"This {type(extractor).__name__} is blinded already.")
+        raise RelcfError("This extractor is blinded already.")
     if not callable(extractor) or hasattr(extractor, "acall"):
         raise RelcfError(
             f"{quoted(extractor)} is not a function, an LLMGraphTransformer, or a path extractor that asks a model."
@@ -83,13 +83,13 @@ def _blind_function(function: Callable[..., Any], blinder: Blinder) -> Any:
         vars(text).update(vars(example))
         return function(text, *args, **kwargs)
 
-    def read(example: Example | str, *args: Any, **kwargs: Any) -> Any:
+    def read(example: Example | str, /, *args: Any, **kwargs: Any) -> Any:
         hidden = blinder.hide(example)
         answers = [call(one, example, args, kwargs) for one in hidden.examples]
         # A lambda round an async client is no coroutine function, but returns a coroutine.
         return _when_done(hidden, answers) if inspect.isawaitable(answers[0]) else hidden.answer(answers)
 
-    async def read_async(example: Example | str, *args: Any, **kwargs: Any) -> Any:
+    async def read_async(example: Example | str, /, *args: Any, **kwargs: Any) -> Any:
         hidden, answers = await blinder.ask(example, lambda one: call(one, example, args, kwargs))
         return hidden.answer(answers)
 
@@ -99,6 +99,7 @@ def _blind_function(function: Callable[..., Any], blinder: Blinder) -> Any:
     reader.__name__ = f"blind({inner.name})"
     reader.__qualname__ = f"blind({inner.sha256}, {blinder})"  # So that an audit resumes no other one's answers.
     reader.__doc__ = function.__doc__
+    reader.blinder = blinder
     reader.counts = blinder.counts
     return reader
 

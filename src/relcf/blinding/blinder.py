@@ -2,24 +2,21 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
-from functools import partial
 from threading import Lock
 from typing import Any, NoReturn, TypeVar
 
-from relcf.auditing.extractors import Unreadable, without_arrays
-from relcf.auditing.matching import Relations, Statement
-from relcf.auditing.questions import Case, Example, Question, Renaming
-from relcf.auditing.samples import Plan, case_under, renamings_of, whole_number
-from relcf.auditing.triples import Reader
-from relcf.blinding.votes import majority, statement_of
-from relcf.dataset.pairing import AS_GIVEN
+from relcf.auditing.extractors import without_arrays
+from relcf.auditing.matching import Statement
+from relcf.auditing.questions import Example
+from relcf.auditing.samples import names_in, whole_number
+from relcf.blinding.shapes import are_triples, statement_of
+from relcf.blinding.votes import majority, vote_key
 from relcf.errors import RelcfError, get_logger, quoted
 from relcf.renaming.analyse import Analysis
 from relcf.renaming.find import DEFAULT_FINDER
-from relcf.renaming.nested import COLLECTIONS, map_parts
+from relcf.renaming.nested import map_parts
 from relcf.renaming.renamer import Renamed, Renamer
 
 logger = get_logger(__name__)
@@ -46,7 +43,7 @@ class Counts:
         failed: Those that got an empty graph, because a library could not read its model's reply.
         unrestorable: The triples, nodes and properties left out, because part of an invented name stayed in them.
         recognised: Those left out because they give a real name that the model was not shown.
-        outvoted: The triples left out because most renamings did not give them.
+        outvoted: The triples and nodes left out because most renamings did not give them.
     """
 
     texts: int = 0
@@ -76,7 +73,7 @@ class Blinder:
             raise RelcfError(f"A blinded function takes a string, or an example with a `text`, not {quoted(given)}.")
         with _RENAMING:
             analysis = self.renamer.analyse(text)
-            drawn = renamings_of(analysis, self.renamer, self.seeds)
+            drawn = [one for seed in self.seeds if (one := self.renamer.draw(analysis, seed)).text != text]
             if self.renamer.finder == DEFAULT_FINDER and not (analysis.text.english or self._has_met_another_language):
                 self._has_met_another_language = True
                 logger.warning("A text is not in English, so the default finder may miss its names. Give --finder.")
@@ -106,59 +103,52 @@ class Hidden:
 
     def __init__(self, blinder: Blinder, given: Example | str, analysis: Analysis, drawn: Sequence[Renamed]) -> None:
         self.count = blinder.count
-        case = case_under("", analysis, drawn, Plan(repeats=1))
-        text = analysis.text.string
-        names = list(getattr(given, "entities", case.originals[0].names))
+        self._names = names_in(analysis)
+        self._restorers = [one.restorer for one in drawn]
+        found = dict.fromkeys(entity.name for entity in analysis.entities if entity.names)
+        names = list(getattr(given, "entities", found))
         labels = list(getattr(given, "relations", ()))
+        self._original = Example(analysis.text.string, names, labels)
         # The entities keep their places, so that an answer's indexes hold for the original too.
-        self.examples = [Example(one.text, one.restorer.reversed().restore(names), list(labels)) for one in drawn]
-        self.examples = self.examples or [Example(text, names, labels)]
-        self._renamings: list[tuple[Renamed, Renaming]] = list(zip(drawn, case.renamings, strict=True))
-        self._relations = Relations({label: label for label in labels}, AS_GIVEN)
-        self._reader = Reader(case, self._relations)
-        original = Question(None, text, tuple(range(len(names))), tuple(names))
-        self._restored_case = Case("", case.names, [original] * len(self.examples), ())
+        renamed = [Example(one.text, one.restorer.reversed.restore(names), list(labels)) for one in drawn]
+        self.examples = renamed or [self._original]
 
     def answer(self, answers: Sequence[Any]) -> Any:
         """A function's answer under the real names, in its own shape."""
-        if not self._renamings:
+        if not self._restorers:
             return answers[0]
         try:
             restored = [self._answer(answer, vote) for vote, answer in enumerate(answers)]
         except RecursionError as error:
             raise RelcfError("The function's answer refers back to itself. Return a list of triples.") from error
         except _Unrestorable as error:
-            self.count("unrestorable")
             raise RelcfError(
-                "An invented name could not be restored, in a string that is no triple to leave out. "
+                "An invented name could not be restored, in a part of the answer that is no triple to leave out. "
                 "Let the function return a list of triples."
             ) from error
         if len(restored) == 1:
             return restored[0]
-        if all(isinstance(one, str) and self._relations.find(one) for one in restored):
+        if all(isinstance(one, str) and one in self._original.relations for one in restored):
             return max(restored, key=restored.count)
-        with suppress(Unreadable):
-            if all(map(_is_a_list, restored)):
-                return type(restored[0])(self.agreed(restored, statement_of))
-        raise RelcfError(f"--votes needs a list of (head, relation, tail), and the answer is {quoted(restored[0])}.")
+        if all(map(are_triples, restored)):
+            return type(restored[0])(self.agreed(restored, statement_of))
+        wrong = next(one for one in restored if not are_triples(one))
+        raise RelcfError(f"--votes needs a list of (head, relation, tail), and an answer is {quoted(wrong)}.")
 
     def agreed(self, answers: Sequence[Iterable[T]], statement: Callable[[T], Statement]) -> list[T]:
         """Of the restored triples of each vote, those that most gave."""
-        if len(answers) == 1:
-            return list(answers[0])
-        kept, outvoted = majority(answers, statement, self._restored_case, self._relations)
+        kept, outvoted = majority(answers, lambda item: vote_key(statement(item), self._names, self._original.entities))
         self.count("outvoted", outvoted)
         return kept
 
     def restored(self, items: Iterable[T], vote: int, ends: Callable[[T], Iterable[Any]] = lambda _: ()) -> list[T]:
         """The items under the real names, without any that keeps an invented name or whose `ends` gave a real one."""
-        if not self._renamings:
+        if not self._restorers:
             return list(items)
-        is_old = partial(self._reader.is_an_old_name, renaming=self._renamings[vote][1])
         kept = []
         for item in items:
             try:
-                if any(isinstance(end, str) and is_old(end) for end in ends(item)):
+                if any(isinstance(end, str) and self._restorers[vote].has_an_old_name(end) for end in ends(item)):
                     self.count("recognised")
                 else:
                     kept.append(self._whole(item, vote))
@@ -167,34 +157,19 @@ class Hidden:
         return kept
 
     def _answer(self, answer: Any, vote: int) -> Any:
-        """The items of its outermost lists are what can be left out."""
+        """Only a list of triples can lose an item. In any other, an item's place may mean something."""
         answer = list(answer) if isinstance(answer, Iterator) else without_arrays(answer)
-        if _is_a_list(answer):
-            return type(answer)(self.restored(answer, vote, _ends))
-        return self._whole(answer, vote, parts=self._answer)
+        if are_triples(answer):
+            return type(answer)(self.restored(answer, vote, lambda item: statement_of(item)[::2]))
+        return self._whole(answer, vote, self._answer)
 
-    def _whole(self, value: Any, vote: int, parts: Callable[[Any, int], Any] | None = None) -> Any:
+    def _whole(self, value: Any, vote: int, of_parts: Callable[[Any, int], Any] | None = None) -> Any:
         value = without_arrays(value)
         if isinstance(value, Enum) or not isinstance(value, str):
-            return map_parts(value, lambda part: (parts or self._whole)(part, vote), _refuse)
-        if (restored := self._renamings[vote][0].restorer.restore_fully(value)) is None:
+            return map_parts(value, lambda part: (of_parts or self._whole)(part, vote), _refuse)
+        if (restored := self._restorers[vote].restore_fully(value)) is None:
             raise _Unrestorable
         return restored
-
-
-def _is_a_list(answer: Any) -> bool:
-    """A tuple may instead be a record, such as (nodes, edges)."""
-    if not isinstance(answer, tuple):
-        return isinstance(answer, COLLECTIONS)
-    holds_lists = all(isinstance(part, list) for part in answer) and not all(map(_ends, answer))
-    return not (hasattr(answer, "_fields") or holds_lists)
-
-
-def _ends(item: Any) -> tuple[Any, ...]:
-    try:
-        return statement_of(item)[::2]
-    except Unreadable:
-        return (item,) if isinstance(item, str) else ()
 
 
 def _refuse(value: Any) -> NoReturn:

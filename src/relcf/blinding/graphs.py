@@ -1,6 +1,5 @@
 """What the libraries' graphs share: nodes and edges with properties, and replies that they pass over in silence."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from relcf.auditing.questions import Question
 from relcf.auditing.replies import read_reply
 from relcf.backends.llm.chat import Reply
 from relcf.blinding.blinder import Hidden
+from relcf.blinding.votes import majority
 from relcf.dataset.pairing import AS_GIVEN
 
 
@@ -26,11 +26,13 @@ def restored_graph(hidden: Hidden, graphs: Sequence[Graph], triple: Callable[[An
     if len(restored) == 1:
         return restored[0]
     edges = hidden.agreed([graph.edges for graph in restored], triple)
-    by_id = [{str(node.id): node for node in reversed(graph.nodes)} for graph in restored]
-    votes = Counter(id for nodes in by_id for id in reversed(nodes))
     ends = {end for edge in edges for end in triple(edge)[::2]}
-    kept = [id for id in votes if id in ends or 2 * votes[id] > len(graphs)]
-    return Graph([next(nodes[id] for nodes in by_id if id in nodes) for id in kept], edges)
+    nodes, _ = majority([graph.nodes for graph in restored], lambda node: str(node.id))
+    others = {str(node.id): node for graph in restored for node in graph.nodes}
+    for node in nodes:
+        others.pop(str(node.id), None)
+    hidden.count("outvoted", len(others.keys() - ends))
+    return Graph([*nodes, *(node for id, node in others.items() if id in ends)], edges)
 
 
 def _restored(hidden: Hidden, graph: Graph, vote: int, triple: Callable[[Any], tuple[str, str, str]]) -> Graph:
@@ -54,7 +56,6 @@ def _restored(hidden: Hidden, graph: Graph, vote: int, triple: Callable[[Any], t
     return Graph([node for _, kept in nodes for node in kept], edges)
 
 
-def facts_in(reply: str) -> int | None:
-    """How many facts a reply has as an audit reads it, or None if it is no answer."""
-    answer = read_reply(Reply(reply), Question.of_text("", ()), Relations({}, AS_GIVEN), MAX_FACTS).answer
-    return len(answer) if isinstance(answer, list) else None
+def says_no_facts(reply: str) -> bool:
+    """Whether an audit would read a reply as the answer that there are none."""
+    return read_reply(Reply(reply), Question.of_text("", ()), Relations({}, AS_GIVEN), MAX_FACTS).answer == []

@@ -6,11 +6,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from langchain_core.documents import Document
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, RunnableLambda
 
 from relcf.auditing.extractors import Unreadable
 from relcf.blinding.blinder import Blinder, Hidden
-from relcf.blinding.graphs import Graph, facts_in, restored_graph
+from relcf.blinding.graphs import Graph, restored_graph, says_no_facts
+
+# How the providers say that a reply was cut off.
+_ENDINGS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+_UNFINISHED = ("length", "max_tokens", "incomplete", "content_filter", "safety", "refusal", "error")
 
 
 class _Result(NamedTuple):
@@ -79,15 +83,19 @@ class _Watched:
 
     def _is_a_failure(self, reply: Any, graph: Any) -> bool:
         message = reply["raw"] if isinstance(reply, dict) else reply
-        if getattr(message, "response_metadata", {}).get("finish_reason") in ("length", "content_filter", "error"):
+        ending = getattr(message, "response_metadata", {})
+        if any(str(ending.get(key)).lower() in _UNFINISHED for key in _ENDINGS):
             return True
         if graph.nodes or graph.relationships:
             return False
-        if isinstance(reply, dict):
-            return reply["parsed"] is None
-        facts = facts_in(reply if isinstance(reply, str) else str(reply.text))
-        filters = self.copy.strict_mode and (self.copy.allowed_nodes or self.copy.allowed_relationships)
-        return facts is None or (facts > 0 and not filters)
+        if isinstance(reply, dict) and reply["parsed"] is not None:
+            return False
+        lenient = copy.copy(self.copy)  # It may have read the reply, and allowed none of it.
+        lenient.strict_mode = False
+        lenient.chain = RunnableLambda(lambda _: reply)
+        if lenient.process_response(Document("")).nodes:
+            return False
+        return isinstance(reply, dict) or not says_no_facts(reply if isinstance(reply, str) else str(reply.text))
 
 
 def triples(transformer: Any, text: str) -> list[tuple[str, str, str]]:

@@ -12,7 +12,7 @@ from pydantic import Field, SerializeAsAny
 
 from relcf.auditing.extractors import Unreadable
 from relcf.blinding.blinder import Blinder, Counts
-from relcf.blinding.graphs import Graph, facts_in, restored_graph
+from relcf.blinding.graphs import Graph, restored_graph, says_no_facts
 
 
 class BlindPathExtractor(TransformComponent):
@@ -37,8 +37,15 @@ class BlindPathExtractor(TransformComponent):
         workers = getattr(self.extractor, "num_workers", 1)
         return await run_jobs(list(map(self._extract, nodes)), show_progress, workers, "Extracting paths, blinded")
 
-    async def graph(self, text: str) -> Graph:
-        hidden, graphs = await self.blinder.ask(text, lambda example: _ask(self.extractor, example.text))
+    async def graph(self, text: str, *, raise_on_error: bool = True) -> Graph:
+        hidden = await asyncio.to_thread(self.blinder.hide, text)
+        try:
+            graphs = [await _ask(self.extractor, example.text) for example in hidden.examples]
+        except ValueError:  # The kind that the library passes over.
+            hidden.count("failed", not raise_on_error)
+            if raise_on_error:
+                raise
+            return Graph([], [])
         nodes, edges = restored_graph(hidden, graphs, _triple)
         # A store merges nodes by id, so a name is written as the extractor would have written it.
         spelt = str.capitalize if getattr(self.extractor, "parse_fn", None) is default_parse_triplets_fn else str
@@ -53,13 +60,7 @@ class BlindPathExtractor(TransformComponent):
         metadata = {key: value for key, value in node.metadata.items() if key not in (KG_NODES_KEY, KG_RELATIONS_KEY)}
         # The model is shown metadata too, such as a title, so that is renamed with the text.
         text = node.model_copy(update={"metadata": metadata}).get_content(MetadataMode.LLM)
-        try:
-            graph = await self.graph(text)
-        except ValueError:  # The kind that the library passes over.
-            if getattr(self.extractor, "raise_on_error", False):
-                raise
-            self.blinder.count("failed")
-            graph = Graph([], [])
+        graph = await self.graph(text, raise_on_error=getattr(self.extractor, "raise_on_error", False))
         for key, parts in zip((KG_NODES_KEY, KG_RELATIONS_KEY), graph, strict=True):
             for part in parts:
                 part.properties = part.properties | metadata
@@ -94,7 +95,7 @@ async def _ask(extractor: Any, text: str) -> Graph:
     changes = {name: new for name, new in (("raise_on_error", True), ("parse_fn", parse)) if hasattr(extractor, name)}
     [node] = await extractor.model_copy(update=changes).acall([TextNode(text=text)])
     graph = Graph(node.metadata.get(KG_NODES_KEY, []), node.metadata.get(KG_RELATIONS_KEY, []))
-    if "parse_fn" in changes and not any(graph) and not (replies and facts_in(replies[-1]) == 0):
+    if "parse_fn" in changes and not any(graph) and not (replies and says_no_facts(replies[-1])):
         raise Unreadable("got no reply that LlamaIndex could read")
     return graph
 

@@ -1,36 +1,42 @@
-"""Keeping the triples that most of the answers about one text give."""
+"""Keeping what most of the answers about one text give."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
 
-from relcf.auditing.extractors import read_statement
-from relcf.auditing.matching import Relations, Statement
-from relcf.auditing.questions import Case
-from relcf.auditing.triples import agrees, distinct_triples
+from relcf.auditing.matching import End, Statement
+from relcf.scoring.names import Names, plain, words_of
 
 T = TypeVar("T")
 
-
-def statement_of(item: Any) -> Statement:
-    """As an audit reads it, but a score or a quotation may follow the tail."""
-    has_more = isinstance(item, list | tuple) and len(item) > 3
-    return read_statement(item[:3] if has_more else item, needs_label=False)
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_EMPTY_WORDS = frozenset(["is", "are", "a", "an", "the"])
 
 
-def majority(
-    answers: Sequence[Iterable[T]], statement: Callable[[T], Statement], case: Case, relations: Relations
-) -> tuple[list[T], int]:
-    """The items that over half of the answers give, and how many other triples there are.
-
-    An audit takes most wordings of one pair for one triple. A vote needs them to agree, or the wording of one answer
-    could win on the strength of the others.
-    """
-    items = [{statement(item): item for item in answer} for answer in answers]
-    found = distinct_triples(case, [list(own) for own in items], relations)
+def majority(answers: Sequence[Iterable[T]], key: Callable[[T], Hashable]) -> tuple[list[T], int]:
+    """The items whose key over half of the answers have, from the first that has it, and the number of other keys."""
+    keyed = [[(key(item), item) for item in answer] for answer in answers]
+    votes = Counter(one for answer in keyed for one in dict(answer))
+    open_keys = {one for one, count in votes.items() if 2 * count > len(answers)}
+    outvoted = len(votes) - len(open_keys)
     kept = []
-    for triple in found:
-        votes = {n: sum(agrees(said, other) for other in triple.said.values()) for n, said in triple.said.items()}
-        best = max(votes, key=votes.__getitem__)
-        if 2 * votes[best] > len(answers):
-            kept.append(items[best][triple.said[best].statement])
-    return kept, len(found) - len(kept)
+    for answer in keyed:
+        kept += [item for one, item in answer if one in open_keys]
+        open_keys -= dict(answer).keys()
+    return kept, outvoted
+
+
+def vote_key(statement: Statement, names: Names, entities: Sequence[str]) -> Hashable:
+    """The same entities, in the same direction, under the same words.
+
+    An audit also takes other wordings for one triple. In a vote, "father of" could then win on the votes for "son of".
+    """
+
+    def entity(end: End) -> Hashable:
+        name = entities[end] if isinstance(end, int) and 0 <= end < len(entities) else str(end)
+        return tuple(names.find(name)) or plain(name.replace("_", " "))
+
+    head, relation, tail = statement
+    words = words_of(_CAMEL_HUMP.sub(" ", relation))
+    return entity(head), tuple(word for word in words if word not in _EMPTY_WORDS) or plain(relation), entity(tail)

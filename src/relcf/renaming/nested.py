@@ -11,6 +11,8 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from relcf.errors import RelcfError, quoted
+
 COLLECTIONS = (list, tuple, set, frozenset)
 _WITHOUT_NAMES = (type(None), Number, Enum, date, time, timedelta, UUID)
 
@@ -23,17 +25,34 @@ def map_parts(value: Any, change: Callable[[Any], Any], otherwise: Callable[[Any
     if isinstance(value, _WITHOUT_NAMES):
         return value
     if isinstance(value, Mapping):
-        return {change(key): change(item) for key, item in value.items()}
+        return _mapping(value, change)
     if isinstance(value, COLLECTIONS):
         items = map(change, value)
         return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
     if isinstance(value, BaseModel):
-        return value.model_copy(update={name: change(item) for name, item in value})
+        model = value.model_copy(update={name: change(item) for name, item in value})
+        for name, item in (value.__pydantic_private__ or {}).items():
+            setattr(model, name, change(item))
+        return model
     if not (names := _field_names(value)):
         return otherwise(value)
     changed = copy.copy(value)
     for name in names:
         object.__setattr__(changed, name, change(getattr(value, name)))  # It may be frozen.
+    return changed
+
+
+def _mapping(value: Mapping[Any, Any], change: Callable[[Any], Any]) -> dict[Any, Any]:
+    """Two spellings of a name may become one key."""
+    changed = copy.copy(value) if isinstance(value, dict) else {}
+    changed.clear()
+    for key, item in ((change(key), change(item)) for key, item in value.items()):
+        if key not in changed:
+            changed[key] = item
+        elif isinstance(item, list) and isinstance(changed[key], list):
+            changed[key] += item
+        elif changed[key] != item:
+            raise RelcfError(f"Two keys of a dict are spellings of {quoted(key)}, and their values differ. Use a list.")
     return changed
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 
 from relcf.renaming.analyse import Analysis
 from relcf.renaming.cores.things import trimmed
-from relcf.renaming.english import lexicon
+from relcf.renaming.english import gazetteer, lexicon
 from relcf.renaming.forms import NewNames, Slot, cores_in, render
 from relcf.renaming.name_lists import is_given_name
 from relcf.renaming.names import words_of
@@ -35,6 +35,8 @@ class Restorer:
         self._old = Phrases[tuple[str, str]]()
         for new, old in self._pairs:
             self._old.add(new, (new, old))
+            if "." in new:  # "S.H.K." is one token, and "s.h.k." several.
+                self._old.add(new.lower(), (new, old))
 
     def restore(self, value: T) -> T:
         if isinstance(value, Enum) or not isinstance(value, str):
@@ -47,9 +49,21 @@ class Restorer:
         if (passage := self._passage(value)) is not None:
             return passage
         restored = self._by_name(value)
-        is_left = any(word in self._traces for word in self._tokens(restored).folded)
+        is_left = self._traces.are_among(self.reversed._tokens(restored).tokens)
         return None if is_left or self._has_a_nickname(self._tokens(value)) else restored
 
+    def has_an_old_name(self, value: str) -> bool:
+        """Whether it gives a name that is no longer in the text."""
+        text = self.reversed._tokens(value)
+        return any(
+            not (
+                _may_be_a_word(text, span, old)
+                or self._words.issuperset(filter(None, (text.folded[at] for at in span)))
+            )
+            for span, (old, _) in self.reversed._old.find(text)
+        )
+
+    @cached_property
     def reversed(self) -> "Restorer":
         """The way from the old names to the new."""
         return Restorer(self._original.text, self._original.undo, ((old, new) for new, old in self._pairs))
@@ -85,12 +99,12 @@ class Restorer:
             if _may_be_a_word(text, span, new):
                 continue
             after = text.token(span.stop)
-            if is_given_name(found) and after.istitle() and after[0].isalpha() and not self._old.get(after):
+            is_a_surname = after.istitle() and after[0].isalpha() and after.lower() not in lexicon.FUNCTION_WORDS
+            if is_given_name(found) and is_a_surname and not self._old.get(after):
                 continue  # "Mark Twain" is someone else.
             if found != new and (found.isupper() or found.islower()):
                 old = old.upper() if found.isupper() else old.lower()
-            if "_" in found or ("_" in value and not any(map(str.isspace, value))):
-                old = old.replace(" ", "_")
+            old = old.replace(" ", _joiner(found, new, value))
             edits.append(Edit(text.starts[span.start], text.ends[span.stop - 1], old))
         return Spliced(value, edits).text
 
@@ -112,12 +126,22 @@ class Restorer:
             if is_initial:
                 is_a_name = len(word) == 1 and word.isalpha()
             else:
+                is_unknown = (
+                    word.istitle() and word.isalpha() and not (lexicon.is_ordinary(word) or gazetteer.entry(word))
+                )
                 is_a_word = word.lower() in lexicon.FUNCTION_WORDS or (word.islower() and lexicon.is_ordinary(word))
-                is_a_name = not is_a_word and (is_given_name(word.title()) or self._traces.begins_a_name(fold(word)))
+                is_a_name = not is_a_word and (is_unknown or is_given_name(word.title()))
             if is_a_name and fold(word) not in self._words:
                 return True
             done = span.stop
         return False
+
+
+def _joiner(found: str, new: str, value: str) -> str:
+    """What stands between words, as in the ids "ivo_marten", "ivo-marten" and "IvoMarten"."""
+    if "_" in found or ("_" in value and len(value.split()) == 1):
+        return "_"
+    return {new.replace(" ", mark).lower(): mark for mark in ("-", "", " ")}.get(found.lower(), " ")
 
 
 def _may_be_a_word(text: Text, span: range, new: str) -> bool:

@@ -1,11 +1,12 @@
 """What may be left of a new name once an answer is restored: a part of it, its initials, or a word made from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from relcf.renaming.english import lexicon
 from relcf.renaming.english.derivation import respells
 from relcf.renaming.names import initials
-from relcf.renaming.text import phrase_key
+from relcf.renaming.text import fold, phrase_key
 
 _SHORTEST_PART = 4
 _MISSPELT = 0.8
@@ -27,20 +28,28 @@ class Traces:
                 self._initials.add(initials(new).casefold())
         self._new -= self._old
 
-    def __contains__(self, word: str) -> bool:
-        """`word` is folded."""
+    def are_among(self, tokens: Sequence[str]) -> bool:
+        """A name may have been written as two words."""
+        words = list(map(fold, tokens))
+        joined = (one + other for one, other in pairwise(words) if not self._old.issuperset((one, other)))
+        return any(map(self._is_a_trace, tokens)) or not self._new.isdisjoint(joined)
+
+    def _is_a_trace(self, token: str) -> bool:
+        word = fold(token)
         if word in self._old or word in self._new:
             return word in self._new
-        if lexicon.is_common(word) or lexicon.is_well_known(word):
+        if len(word) < 2 or word in lexicon.FUNCTION_WORDS or lexicon.is_common(word):
             return False
+        if len(word) == 2 and not token.istitle():  # Too many such words begin a name.
+            return word in self._initials and not lexicon.is_well_known(word)
+        if lexicon.is_well_known(word):  # But "Ed" is short for "Edward".
+            return any(new.startswith(word) for new in self._new)
         return word in self._initials or any(_is_made_from(word, new) for new in self._new)
-
-    def begins_a_name(self, word: str) -> bool:
-        return word.isalpha() and any(new.startswith(word) for new in self._new)
 
 
 def _is_made_from(word: str, new: str) -> bool:
     root = max(new.rstrip("aeiouy"), new[:_SHORTEST_PART], key=len)
     if len(root) < _SHORTEST_PART:
         return word in (f"{new}s", f"{new}es")
-    return root in word or (len(word) >= _SHORTEST_PART and word in new) or respells(word, new, _MISSPELT)
+    is_a_part = new.startswith(word) or (len(word) >= _SHORTEST_PART and word in new)
+    return root in word or is_a_part or respells(word, new, _MISSPELT)

@@ -45,7 +45,8 @@ def benchmark_files(release: Release, name: str) -> Files:
     benchmark = {
         "name": one_line(manifest.recipe.get("name") or name),
         "description": f"Relation extraction on {manifest.task} and on counterfactual copies of them, as scored by "
-        f"`relcf score`, in percent: {figures}. Read consistency beside F1, since few answers are easily kept.",
+        f"`relcf score`, in percent: {figures}. "
+        "Read consistency beside F1: a model that finds little can score high on it.",
         "tasks": [{"id": task, "config": "factual", "split": _TASKS[task][0]} for task in tasks],
     }
     return {BENCHMARK: yaml_dump(benchmark, sort_keys=False).encode()}

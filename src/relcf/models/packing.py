@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
@@ -25,4 +25,5 @@ def encode_packed(encoder: PreTrainedModel, ids: Sequence[Tensor]) -> tuple[Tens
     own_row = torch.block_diag(*(torch.ones(length, length, dtype=torch.bool) for length in lengths))
     output = encoder(torch.cat(list(ids))[None], position_ids=positions[None], attention_mask=own_row[None, None])
     states = pad_sequence(list(output.last_hidden_state[0].split(lengths)), batch_first=True)
-    return states, encoder.pooler(states) if encoder.pooler else None
+    pooler = encoder.pooler
+    return states, pooler(states) if isinstance(pooler, nn.Module) else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, Literal, Self, cast
+from typing import Any, ClassVar, Literal, Self, cast
 
 from pydantic import model_serializer, model_validator
 
@@ -25,7 +25,7 @@ _FLAGS = ("model", "base_url", "ask", "answers", "batch", "budget")
 class JudgeSettings(BaseMethod, ModelSettings):
     """For a method that lets its user choose the judge. `model` and the server's settings are the judge's."""
 
-    outputs = ("ask", "answers")
+    outputs: ClassVar[tuple[str, ...]] = ("ask", "answers")
 
     judge: Literal["rules", "entailment", "llm"] = "rules"
     """What decides the `supported` column."""

@@ -78,7 +78,7 @@ class SentenceMethod(BaseMethod):
     needs_schema: ClassVar[bool] = True
     # The settings that name a model, which may be a local folder.
     model_settings: ClassVar[tuple[str, ...]] = ("editor",)
-    outputs = ("review",)
+    outputs: ClassVar[tuple[str, ...]] = ("review",)
 
     relations: str | None = None
     """A built-in relation schema's name, or a file. Without one, a schema is matched or derived."""

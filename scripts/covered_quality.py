@@ -28,8 +28,8 @@ from relcf.dataset.manifest import MANIFEST
 from relcf.dataset.release import Release
 from relcf.formats.texts import text_files
 from relcf.methods.covered.faults import FAULTS, Pair, pairs
-from relcf.methods.covered.running_text import RunningText
 from relcf.methods.covered.sentences import as_documents
+from relcf.methods.running_text import RunningText
 from relcf.records import Document
 from relcf.renaming.entity_types import category_of
 from relcf.renaming.find import DEFAULT_FINDER

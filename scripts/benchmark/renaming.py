@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 import relcf
-from relcf.methods.covered.running_text import RunningText
+from relcf.methods.running_text import RunningText
 from relcf.renaming.find import DEFAULT_FINDER
 from scripts.benchmark.builds import documents_in, redocred
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from relcf import formats
 from relcf.methods.covered.cleanup import keep_everything, merge_and_prune
-from relcf.methods.covered.edit import WordEdit, WordSpan, apply
+from relcf.methods.edit import WordEdit, WordSpan, apply
 from relcf.records import Document, Mention, Triple
 from tests.methods.covered.markup import document
 

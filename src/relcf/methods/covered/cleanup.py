@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from relcf.methods.covered.edit import WordSpan
+from relcf.methods.edit import WordSpan
 from relcf.records import Document, Entity, Mention, Triple, join_words
 
 

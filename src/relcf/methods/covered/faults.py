@@ -7,10 +7,10 @@ from relcf.formats import Problem
 from relcf.methods.counterfactuals import Counterfactual, DocumentCounterfactual, Splits
 from relcf.methods.covered.coverage import Coverage
 from relcf.methods.covered.facts import KnownFacts, scopes
-from relcf.methods.covered.running_text import RunningText
 from relcf.methods.covered.sentences import as_documents
 from relcf.methods.document_text import document_text
 from relcf.methods.rows import RowMaker
+from relcf.methods.running_text import RunningText
 from relcf.records import Document, Record
 from relcf.renaming import verify
 from relcf.renaming.english.grammar import is_a_description

@@ -13,9 +13,9 @@ from relcf.methods.covered.coverage import Coverage, new_title
 from relcf.methods.covered.facts import KnownFacts
 from relcf.methods.covered.nodes import Node
 from relcf.methods.covered.pool import Pool
-from relcf.methods.covered.running_text import RunningText
 from relcf.methods.covered.settings import CoveredSettings
 from relcf.methods.covered.sources import Names
+from relcf.methods.running_text import RunningText
 from relcf.records import Document
 from relcf.renaming.analyse import Analysis
 from relcf.renaming.choose import Choice

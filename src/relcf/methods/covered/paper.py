@@ -10,11 +10,11 @@ from relcf.backends.embedding.vectors import Vectors
 from relcf.methods.counterfactuals import DocumentCounterfactual, Origin, Reject, Replacement
 from relcf.methods.covered.cleanup import Cleaned
 from relcf.methods.covered.coverage import Coverage, new_title
-from relcf.methods.covered.edit import WordEdit, WordSpan, apply
 from relcf.methods.covered.nodes import Node
 from relcf.methods.covered.pool import Candidate, Pool
 from relcf.methods.covered.search import Thresholds
 from relcf.methods.covered.settings import CoveredSettings
+from relcf.methods.edit import WordEdit, WordSpan, apply
 
 # No draw goes further down the ranking, whatever `best` is.
 _DEEPEST = 12

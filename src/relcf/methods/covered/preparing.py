@@ -11,9 +11,9 @@ from relcf.methods.covered.borrowing import loan_of
 from relcf.methods.covered.cleanup import Cleaned, keep_everything, merge_and_prune
 from relcf.methods.covered.coverage import Coverage
 from relcf.methods.covered.nodes import Loan, Node, nodes_of
-from relcf.methods.covered.running_text import RunningText
 from relcf.methods.covered.settings import CoveredSettings
 from relcf.methods.covered.sources import Names
+from relcf.methods.running_text import RunningText
 from relcf.records import Document
 from relcf.renaming.entities import describe
 from relcf.renaming.text import Text

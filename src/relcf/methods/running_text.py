@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
 
-from relcf.methods.covered.edit import WordEdit, WordSpan, edited
 from relcf.methods.document_text import document_text
+from relcf.methods.edit import WordEdit, WordSpan, edited
 from relcf.records import UNSPACED, Document, Entity
 from relcf.renaming.rewrite import Edit, Spliced
 from relcf.renaming.text import Mention

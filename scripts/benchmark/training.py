@@ -88,7 +88,7 @@ def step_against_a_transcription(data: Path, work: Path) -> Iterator[str]:
     documents = documents_in(redocred(data)[0])
     labels = tuple(sorted({triple.relation for document in documents for triple in document.triples or ()}))
     small, paper = (resolve(recipe, "kd-docre", mixed=False, overrides={}) for recipe in ("small", "paper"))
-    heads = {"small": (small.head.model_copy(update={"hints": False}), 10), "paper": (paper.head, 3)}
+    heads = {"small": (small.head.model_copy(update={"hints": False, "chain_width": 0}), 10), "paper": (paper.head, 3)}
     for name, (head, steps) in heads.items():
         config = ModelConfig(model="kd-docre", encoder=ModelId(small.encoder), labels=labels, head=head)
         ours = assemble(config, *load_encoder(small.encoder))

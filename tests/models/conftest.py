@@ -23,7 +23,8 @@ def tokenizer(encoder_folder):
 @pytest.fixture(scope="session")
 def make_model(encoder_folder):
     def make(model="kd-docre", architecture="Bert", *, hints=True):
-        head = PairHead(width=16, block_width=4, axial_layers=2 * (model == "kd-docre"), hints=hints)
+        grid = {"axial_layers": 2, "chain_width": 4, "layout_hints": True} if model == "kd-docre" else {}
+        head = PairHead(width=16, block_width=4, hints=hints, **grid)
         config = ModelConfig(
             model=model,
             encoder=ModelId("tiny"),

@@ -8,9 +8,9 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel
 
 from relcf import RelcfError
-from relcf.models import from_pretrained, pair_classifier
+from relcf.models import encoder, from_pretrained, pair_classifier
 from relcf.models.encoder import Stretch, encode_documents
-from relcf.models.pair_classifier import AxialLayer
+from relcf.models.pair_classifier import AxialLayer, ChainLayer
 from relcf.records import Document, Mention
 from tests.models.tiny import document, sentence
 
@@ -66,6 +66,28 @@ def test_an_axial_layer_reads_its_cells_row_and_column_only():
     AxialLayer(16)(grid)[1, 2, 0].backward()
     read = {tuple(cell) for cell in grid.grad.abs().sum(-1).nonzero().tolist()}
     assert read == {(s, o) for s, o in product(range(4), repeat=2) if s == 1 or o == 2}
+
+
+def test_a_chain_layer_joins_two_pairs_by_their_shared_entity():
+    torch.manual_seed(0)
+    layer, grid = ChainLayer(16, 4), torch.randn(5, 5, 16)
+    order = torch.tensor([0, 1, 3, 4, 2])
+    torch.testing.assert_close(layer(grid[order][:, order]), layer(grid)[order][:, order])
+    # Entity 0 keeps its pairs, but with other partners. Axial attention cannot tell.
+    shuffled = grid.clone()
+    shuffled[0, 2:], shuffled[2:, 0] = grid[0, order[2:]], grid[order[2:], 0]
+    axial = AxialLayer(16)
+    torch.testing.assert_close(axial(shuffled)[0, 1], axial(grid)[0, 1])
+    assert not torch.allclose(layer(shuffled)[0, 1], layer(grid)[0, 1], atol=1e-2)
+
+
+@pytest.mark.parametrize("architecture", ["Bert", "Roberta", "ModernBert"])
+def test_the_padding_of_bfloat16_changes_no_more_than_rounding(make_model, monkeypatch, architecture):
+    model, records = make_model("atlop", architecture), [document(1, 1), document(2, 9)]
+    with torch.autocast("cpu"):
+        padded = logits(model, records)
+        monkeypatch.setattr(encoder, "_LENGTH_STEP", 1)
+        torch.testing.assert_close(padded, logits(model, records), atol=0.15, rtol=0)
 
 
 def test_a_large_document_is_read_to_its_end(make_model):
@@ -165,17 +187,3 @@ def test_missing_encoder_weights_are_not_made_up(make_model, tmp_path):
     save_file({k: v.clone() for k, v in weights.items() if ".1.output" not in k}, tmp_path / "model.safetensors")
     with pytest.raises(RelcfError, match="lacks 4 weights"):
         from_pretrained(tmp_path)
-
-
-def test_hints_follow_the_nearest_mentions_and_their_order(make_model):
-    model, told = make_model(), document(0, 3)
-    told = replace(told, entities=(told.entities[0] + told.entities[4], told.entities[5], told.entities[2]), triples=())
-    (marked,) = model.mark([told], name="test")
-    *types, sentences, pieces = model.head.hints.tables
-    with torch.no_grad():
-        for table in (*types, sentences, pieces):
-            table.zero_()
-        sentences[:, 0], pieces[:, 1] = torch.arange(len(sentences)), torch.arange(len(pieces))
-        buckets = model.head.hints(pair_classifier._pair_buckets(marked)) / 10
-    assert buckets[..., 0].tolist() == [[0, 0, 1], [0, 0, 1], [1, 1, 0]]
-    assert buckets[1, 0, 1] <= buckets[0, 0, 1] < buckets[0, 1, 1] and buckets[1, 2, 1] < buckets[1, 0, 1]

@@ -1,14 +1,11 @@
 """Run folders and saved models that earlier versions wrote."""
 
 import json
-from unittest.mock import patch
 
 import pytest
 
 import relcf
 from relcf.models import from_pretrained
-from relcf.models.config import PairHead
-from relcf.training.recipes import _RECIPES
 from tests.pins import pinned
 from tests.pins.pinned import FIXTURES, LATER_RUNS, RUNS, assert_holds, read_json
 
@@ -80,8 +77,7 @@ def test_a_stopped_run_ends_as_the_finished_one(task, old):
 @pytest.mark.parametrize("name", LATER_RUNS)
 def test_resuming_a_finished_run_of_309b56f_returns_its_scores(name, old):
     scores, training = recorded(f"309b56f/{name}")
-    with patch.dict(_RECIPES["small", "atlop"], head=PairHead(**training["settings"]["head"])):  # It was narrowed.
-        run = pinned.train_later(old, name, old / "309b56f" / name, resume=True)
+    run = pinned.train_later(old, name, old / "309b56f" / name, resume=True)
     assert_holds([run.scores, run.training], [scores, training])
 
 

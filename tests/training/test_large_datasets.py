@@ -62,7 +62,7 @@ def test_a_run_decodes_only_the_rows_that_it_trains_on(built_sample, train, make
     make_large()
     monkeypatch.setattr(loading, "built_document", decode)
     train(built_sample, paired=True, max_steps=2, test_split="none", validation_split=None)
-    assert len({id for id in decoded if id.startswith("train")}) == 4
+    assert len({id for id in decoded if id.startswith("train")}) == 3  # One alone, and then a pair.
 
 
 def test_a_run_that_began_on_decoded_rows_resumes_in_shards(built_sample, train, make_large, monkeypatch):

@@ -1,16 +1,21 @@
 from dataclasses import replace
+from itertools import chain
 from types import SimpleNamespace
 
 import pytest
 import torch
 from torch.distributions import Bernoulli, Categorical, kl_divergence
 
+import relcf
 from relcf import RelcfError
+from relcf.dataset.loading import load
 from relcf.formats import to_row
 from relcf.models import from_pretrained
 from relcf.models.document import DocumentModel
 from relcf.models.losses import disagreement
-from relcf.training.paired import DocumentTwin, SentenceTwin
+from relcf.training.invented import with_invented_names
+from relcf.training.paired import DocumentTwin, SentenceTwin, Twins, choose_margin
+from relcf.training.splits import choose_splits
 from relcf.training.trainer import Schedule, Trainer
 from tests.launching import launch_two
 from tests.models.tiny import NAMES, document
@@ -18,7 +23,6 @@ from tests.training.conftest import sentence_rows, weights, write_dataset
 from tests.training.test_launching import SCRIPT
 
 ORIGINALS = [document(number) for number in range(5)]
-NOTHING_LEFT_OUT = SimpleNamespace(left_out=torch.zeros(0, 3, dtype=torch.long))
 
 
 def counterfactual(original, variant):
@@ -57,7 +61,7 @@ def test_pairs_are_compared_through_the_entity_map():
     logits = torch.randn(2, 2, 4, generator=torch.Generator().manual_seed(0))
     original, twin = (
         torch.zeros(4, 4, 4),
-        DocumentTwin(NOTHING_LEFT_OUT, torch.tensor([0, 2, 3]), torch.tensor([1, 0, 1])),
+        DocumentTwin(None, torch.tensor([0, 2, 3]), torch.tensor([1, 0, 1])),
     )
     original[0, 2] = original[3, 2] = logits[1, 0]
     original[2, 0] = original[2, 3] = logits[0, 1]
@@ -85,7 +89,7 @@ def test_the_penalty_makes_the_model_agree(train, mixed):
     def gap(agreement):
         model = from_pretrained(train(mixed, str(agreement), paired=True, epochs=12, agreement=agreement).folder).eval()
         pairs = (model(model.mark([d, counterfactual(d, 1)], name="")) for d in ORIGINALS[:-1])
-        twin = DocumentTwin(NOTHING_LEFT_OUT, torch.arange(4), torch.arange(4).flip(0))
+        twin = DocumentTwin(None, torch.arange(4), torch.arange(4).flip(0))
         return sum(twin.disagreement(*pair) for pair in pairs)
 
     assert gap(20) < gap(0) / 2
@@ -122,12 +126,6 @@ def test_a_limit_keeps_the_counterfactuals_of_the_kept_training_rows(train, mixe
     assert (limited.training.train.rows, limited.training.train.sha256) == (4, chosen.training.train.sha256)
 
 
-def marked_rows(supported):
-    """Each document has two triples."""
-    made = [to_row(counterfactual(d, 1)) | {"entity_map": [3, 2, 1, 0], "supported": supported} for d in ORIGINALS]
-    return {"train": [to_row(d) | {"entity_map": [0, 1, 2, 3], "supported": supported} for d in ORIGINALS] + made}
-
-
 @pytest.fixture
 def units(monkeypatch):
     """Every unit that training takes."""
@@ -136,24 +134,36 @@ def units(monkeypatch):
     return taken
 
 
-@pytest.mark.parametrize("name", ["kd-docre", "atlop"])
-def test_an_unsupported_label_is_learnt_only_from_the_original(train, units, name):
-    model = from_pretrained(train(marked_rows([True, False]), model=name, paired=True).folder)
-    original, twin = units[-1]
-    (stated,), (unsupported,) = map(tuple, twin.example.triples.tolist()), map(tuple, twin.example.left_out.tolist())
-    assert (len(original.triples), len(original.left_out), stated[:2], unsupported[:2]) == (2, 0, (3, 2), (1, 0))
-
-    before, after = (logits.detach().requires_grad_() for logits in model([original, twin.example]))
-    (model.loss(twin.example, after) + twin.disagreement(before, after)).backward()
-    assert after.grad[unsupported] == before.grad[2, 3, unsupported[2]] == 0
-    assert after.grad[stated] != 0 != before.grad[0, 1, stated[2]]
-    assert after.grad[1, 0, 3 - unsupported[2]] != 0  # The pair's other relation is still false.
+def test_an_invented_twin_has_new_names_and_the_same_facts(built_sample):
+    for original in load(built_sample).split("train").records[:6]:
+        first, again, other = (with_invented_names(original, seed) for seed in (0, 0, 1))
+        assert first == again and len({original.sentences, first.sentences, other.sentences}) == 3
+        assert first.triples == original.triples and len(first.sentences) == len(original.sentences)
+        for old, new in zip(chain(*original.entities), chain(*first.entities), strict=True):
+            assert first.holds(new) and (new.type, new.sentence) == (old.type, old.sentence)
+            assert old.type != "PER" or new.name != old.name
+    assert with_invented_names(document(0), 0) is None  # Its entities are genes and diseases.
 
 
-def test_another_judges_verdicts_are_other_data(train):
-    train(marked_rows([True, False]), paired=True, max_steps=1)
-    with pytest.raises(RelcfError, match="supported: was"):
-        train(marked_rows([True, True]), paired=True, max_steps=1, resume=True)
+def test_half_of_the_twins_are_invented_anew_in_each_epoch(built_sample):
+    data = load(built_sample, config="mixed")
+    splits = choose_splits(data, "train", None, "none", limit=8, paired=True, negative=None)
+    model, records = relcf.new_model(list(map(to_row, splits.train.records))), splits.train.records
+
+    def drawn(share):
+        twins = Twins(model, splits.variants, records, model.mark(records, name=""), invented_share=share)
+        found = filter(None, (twins.of(row, epoch) for row in range(8) for epoch in range(10)))
+        return [tuple(twin.example.ids.tolist()) for twin in found]
+
+    stored = set(drawn(0))
+    invented = [ids for ids in drawn(0.5) if ids not in stored]
+    assert 30 <= len(invented) == len(set(invented)) <= 50
+
+
+def test_a_paired_run_spends_half_a_point_of_f1_on_a_lower_margin():
+    f1s, margins = (0.598, 0.6, 0.596, 0.594), (0, -1, -2, -3)
+    assert choose_margin(f1s, margins, paired=False) == (0.6, -1)
+    assert choose_margin(f1s, margins, paired=True) == (0.596, -2)
 
 
 def test_sentences_agree_once_the_old_and_the_new_label_trade_places():

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from relcf import RelcfError
-from relcf.training import checkpoints
+from relcf.training import checkpoints, recipes
 from tests.training.conftest import document_rows, weights, write_dataset
 
 
@@ -28,15 +28,16 @@ def interrupted(train, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("task", ["documents", "sentences"])
-def test_a_run_stopped_again_and_again_ends_as_an_undisturbed_one(train, interrupted, request, task):
+@pytest.mark.parametrize(("task", "muon"), [("documents", False), ("documents", True), ("sentences", False)])
+def test_a_run_stopped_again_and_again_ends_as_an_undisturbed_one(train, interrupted, request, monkeypatch, task, muon):
+    monkeypatch.setattr(recipes, "_MUON_FROM_ROWS", 7 if muon else 8)
     dataset = request.getfixturevalue(task)
     options = {"epochs": 3, "batch_size": 2, "accumulation": 1, "save_every": 3, "resume": True}
     for at_write in (1, 3, 4, 5, 6, 7):
         interrupted(at_write, dataset, **options)
     resumed, undisturbed = train(dataset, **options), train(dataset, "other", **options)
     torch.testing.assert_close(weights(resumed), weights(undisturbed), atol=0, rtol=0)
-    assert resumed.training == undisturbed.training
+    assert resumed.training == undisturbed.training and resumed.training.settings.muon == muon
 
 
 def test_changed_settings_or_data_are_refused_and_the_checkpoint_is_kept(train, interrupted, tmp_path):
@@ -55,13 +56,26 @@ def test_changed_settings_or_data_are_refused_and_the_checkpoint_is_kept(train, 
     assert {path: path.read_bytes() for path in (tmp_path / "run" / "checkpoint").iterdir()} == before
 
 
+def test_a_run_of_an_earlier_format_keeps_its_settings(train, interrupted, documents, tmp_path, monkeypatch):
+    expected = train(documents, "other")
+    interrupted(5, documents)
+    monkeypatch.setattr(recipes, "_MUON_FROM_ROWS", 1)
+    with pytest.raises(RelcfError, match=r"settings\.muon: was False"):
+        train(documents, resume=True)
+    state = tmp_path / "run" / "checkpoint" / "state.json"
+    state.write_text(state.read_text("utf-8").replace('"format_version": 3', '"format_version": 2'), "utf-8")
+    with pytest.raises(RelcfError, match=r"settings\.epochs: was 2, is now 3"):
+        train(documents, resume=True, epochs=3)
+    torch.testing.assert_close(weights(train(documents, resume=True)), weights(expected), atol=0, rtol=0)
+
+
 def test_a_damaged_or_newer_checkpoint_is_explained(train, interrupted, documents, tmp_path):
     interrupted(5, documents)
     folder = tmp_path / "run" / "checkpoint"
     (folder / "adam-7.safetensors").write_bytes(b"cut short")
     with pytest.raises(RelcfError, match=r"adam-7\.safetensors is missing or damaged"):
         train(documents, resume=True)
-    (folder / "state.json").write_text(json.dumps({"plan": {"format_version": 3}}), encoding="utf-8")
+    (folder / "state.json").write_text(json.dumps({"plan": {"format_version": 4}}), encoding="utf-8")
     with pytest.raises(RelcfError, match="Upgrade relcf"):
         train(documents, resume=True)
 

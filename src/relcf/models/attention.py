@@ -21,5 +21,6 @@ def unfused(
     """What `scaled_dot_product_attention` gives, from two matrix products. `mask` is true where a key is visible."""
     scores = query * (scaling or query.shape[-1] ** -0.5) @ key.mT
     if mask is not None:
-        scores = scores.masked_fill(~mask, torch.finfo(scores.dtype).min)
+        # One sum for all heads is faster than filling each, and its gradient is free.
+        scores += torch.zeros_like(mask, dtype=scores.dtype).masked_fill_(~mask, torch.finfo(scores.dtype).min)
     return dropout(scores.softmax(-1), dropped) @ value

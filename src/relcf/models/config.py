@@ -17,6 +17,7 @@ class PairHead(Settings):
 
     `axial_width` is the encoder's width when None. `hints` adds what helps a small encoder and neither paper has:
     centred states, `PairEmbeddings`, a linear term beside the bilinear one, and a threshold that starts high.
+    `layout_hints` chooses among those embeddings, and `chain_width` adds a `ChainLayer` of that many channels.
     """
 
     width: PositiveInt = 768
@@ -24,6 +25,8 @@ class PairHead(Settings):
     axial_layers: NonNegativeInt = 0
     axial_width: PositiveInt | None = None
     hints: bool = False
+    layout_hints: bool = False
+    chain_width: NonNegativeInt = 0
 
 
 class ModelConfig(Settings):

@@ -15,7 +15,7 @@ from relcf.formats.pairs import as_document
 from relcf.models.base import Relation, RelationModel
 from relcf.models.config import ModelConfig
 from relcf.models.encoder import encode_documents
-from relcf.models.losses import adaptive_focal_loss, adaptive_threshold_loss, predicted, without
+from relcf.models.losses import adaptive_focal_loss, adaptive_threshold_loss, predicted
 from relcf.models.marking import MarkedDocument, mark_documents, type_id
 from relcf.models.masking import mask_document
 from relcf.models.pair_classifier import PairClassifier
@@ -83,7 +83,7 @@ class DocumentModel(RelationModel[MarkedDocument]):
         gold[example.triples.to(logits.device).unbind(-1)] = True
         pairs = _off_diagonal(logits)
         loss = adaptive_threshold_loss if self.config.model == "atlop" else adaptive_focal_loss
-        return loss(without(logits, example.left_out)[pairs], gold[pairs]).sum()
+        return loss(logits[pairs], gold[pairs]).sum()
 
     def decode(self, logits: Tensor, *, margin: float) -> list[Triple]:
         chosen = predicted(logits, at_most=self.config.max_relations, margin=margin)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
+from torch.nn.functional import pad
 from transformers import AttentionInterface, AttentionMaskInterface, AutoModel, AutoTokenizer, PreTrainedModel
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
@@ -20,6 +20,8 @@ from relcf.models.layers import skipping_frozen_layers
 
 _PROBED = "relcf_probed_sdpa"
 _LONGEST_WINDOW = 512
+# In bfloat16 a CPU compiles its kernels anew for each length, which takes far longer than a little padding.
+_LENGTH_STEP = 16
 
 
 @dataclass
@@ -88,15 +90,16 @@ def window_length(encoder: PreTrainedModel, tokenizer: Any) -> int:
     return min(positions, tokenizer.model_max_length, _LONGEST_WINDOW)
 
 
-def encode(encoder: PreTrainedModel, ids: Sequence[Tensor], **options: Any) -> Any:
-    """Run the encoder on sequences of any lengths, padded to the longest."""
-    padded = pad_sequence(list(ids), batch_first=True, padding_value=encoder.config.pad_token_id or 0)
-    mask = pad_sequence([torch.ones_like(row) for row in ids], batch_first=True)
+def encode(encoder: PreTrainedModel, ids: Sequence[Tensor], *, length: int = 0, **options: Any) -> Any:
+    """Run the encoder on sequences of any lengths, padded to the longest or to `length`."""
+    length = max(length, *map(len, ids))
+    padded = torch.stack([pad(row, (0, length - len(row)), value=encoder.config.pad_token_id or 0) for row in ids])
+    mask = torch.stack([pad(torch.ones_like(row), (0, length - len(row))) for row in ids])
     return encoder(input_ids=padded, attention_mask=mask, **options)
 
 
 def encode_with_attention(
-    encoder: PreTrainedModel, ids: Sequence[Tensor], rows: Sequence[Tensor]
+    encoder: PreTrainedModel, ids: Sequence[Tensor], rows: Sequence[Tensor], *, length: int = 0
 ) -> list[tuple[Tensor, Tensor]]:
     """For each sequence, its states (length, width) and the attention (rows, heads, length) from its `rows`.
 
@@ -107,14 +110,15 @@ def encode_with_attention(
     lengths = [len(row) for row in ids]
     probes: list[_Probe] = []
     asking = {"probes": probes} if encoder.is_backend_compatible() else {"output_attentions": True}
-    output = encode(encoder, ids, **asking)
+    output = encode(encoder, ids, length=length, **asking)
 
     def attention(i: int) -> Tensor:
         if not probes:
             return output.attentions[-1][i, :, rows[i], : lengths[i]].float()
         (probe,) = probes
         query, key = probe.query[i][:, rows[i]], probe.key[i, :, : lengths[i]]
-        scores = (query @ key.mT * (probe.scaling or query.shape[-1] ** -0.5)).float()
+        with torch.autocast("cpu", enabled=False):  # No two documents would share a kernel.
+            scores = query.float() @ key.float().mT * (probe.scaling or query.shape[-1] ** -0.5)
         if probe.mask is not None:  # Most of ModernBERT's layers attend only to nearby tokens.
             scores = scores.masked_fill(~probe.mask[i, :, :, : lengths[i]][:, rows[i]], -torch.inf)
         return scores.softmax(-1)
@@ -146,11 +150,13 @@ def encode_documents(
     cuts = [(d, at.to(whole.device)) for d, whole in enumerate(ids) for at in windows(len(whole), window)]
     found = [(markers[d][:, None] == at).nonzero(as_tuple=True) for d, at in cuts]
     sequences, rows = [ids[d][at] for d, at in cuts], [rows for _, rows in found]
-    if encoder.device.type == "cpu":  # One window already fills a CPU's matrix products, and needs no padding.
+    if encoder.device.type == "cpu":  # One window already fills a CPU's matrix products.
         encoded = []
+        step = _LENGTH_STEP if torch.is_autocast_enabled("cpu") else 1
         for sequence, own in zip(sequences, rows, strict=True):
+            length = min(window, step * math.ceil(len(sequence) / step))
             with skipping_frozen_layers(encoder, sequence):
-                encoded += encode_with_attention(encoder, [sequence], [own])
+                encoded += encode_with_attention(encoder, [sequence], [own], length=length)
     else:
         encoded = encode_with_attention(encoder, sequences, rows)
 

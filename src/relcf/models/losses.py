@@ -7,9 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
-# Not minus infinity, which would turn a product with zero into NaN.
-_FAR_BELOW = -1e4
-
 
 def adaptive_threshold_loss(logits: Tensor, gold: Tensor) -> Tensor:
     """ATLOP's loss for each pair: gold relations compete with each other and with the threshold."""
@@ -27,13 +24,6 @@ def adaptive_focal_loss(logits: Tensor, gold: Tensor) -> Tensor:
 
 def _negative_term(logits: Tensor, gold: Tensor) -> Tensor:
     return logits.masked_fill(gold, -torch.inf).logsumexp(-1) - logits[:, 0]
-
-
-def without(logits: Tensor, triples: Tensor) -> Tensor:
-    """A document's logits, with those of `triples` (head, tail, class) so low that no loss feels them."""
-    if not len(triples):
-        return logits
-    return logits.index_put(triples.to(logits.device).unbind(-1), logits.new_tensor(_FAR_BELOW))
 
 
 def disagreement(first: Tensor, second: Tensor, *, margin: float) -> Tensor:

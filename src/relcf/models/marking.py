@@ -1,7 +1,7 @@
 """Records as tokens with entity markers. This runs before training, or for a corpus on disk as a row is used."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
@@ -11,24 +11,28 @@ from torch import Tensor
 from relcf.records import Document, Sentence
 from relcf.renaming.entity_types import category_of
 
+# So many letters are the same in "Peru" and "Peruvian". Shorter words in lower case are mostly particles.
+_STEM = 4
+
 
 @dataclass(frozen=True)
 class MarkedDocument:
     """`ids` is (length,). A mention runs from its opening `*`, in `markers`, to before its `ends`.
 
     `mention_counts` says how many of the mentions belong to each entity in turn. `types` is (entities,), with 0 for a
-    type that the model does not know. `triples` is (triples, 3): head, tail and class. The triples in
-    `left_out` count neither as true nor as false.
+    type that the model does not know. `triples` is (triples, 3): head, tail and class. `marker_words`
+    counts the words before each mention that are in none, and `stems` has the beginnings of each entity's words.
     """
 
     ids: Tensor
     markers: Tensor
     ends: Tensor
     marker_sentences: Tensor
+    marker_words: Tensor
     mention_counts: list[int]
     types: Tensor
     triples: Tensor
-    left_out: Tensor = field(default_factory=lambda: torch.zeros(0, 3, dtype=torch.long))
+    stems: list[frozenset[str]]
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,8 @@ def _mark_document(
     starts.append(len(ids))
     ids.append(sep)
 
+    named = {w for first, last in spans for w in range(first, last + 1)}
+    other_words = [0, *accumulate(w not in named for w in range(offsets[-1]))]
     classes = {name: i for i, name in enumerate(labels, 1)}
     triples = [(t.head, t.tail, classes[t.relation]) for t in document.triples or () if t.relation in classes]
     return MarkedDocument(
@@ -101,10 +107,17 @@ def _mark_document(
         markers=torch.tensor([starts[first] for first, _ in spans], dtype=torch.long),
         ends=torch.tensor([starts[last + 1] for _, last in spans], dtype=torch.long),
         marker_sentences=torch.tensor([mention.sentence for mention in mentions], dtype=torch.long),
+        marker_words=torch.tensor([other_words[first] for first, _ in spans], dtype=torch.long),
         mention_counts=[len(entity) for entity in document.entities],
         types=torch.tensor([type_id(entity[0].type, entity_types) for entity in document.entities], dtype=torch.long),
         triples=torch.tensor(triples, dtype=torch.long).view(-1, 3),
+        stems=[_stems(chain(*map(document.words, entity))) for entity in document.entities],
     )
+
+
+def _stems(words: Iterable[str]) -> frozenset[str]:
+    telling = (word for word in words if word[:1].isalnum() and not (word.islower() and len(word) < _STEM))
+    return frozenset(word[:_STEM].casefold() for word in telling)
 
 
 def mark_sentence(sentence: Sentence, tokenizer: Any, *, labels: Sequence[str], window: int) -> MarkedSentence:

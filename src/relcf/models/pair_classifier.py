@@ -5,12 +5,13 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, one_hot, scaled_dot_product_attention
+from torch.nn.functional import glu, layer_norm, scaled_dot_product_attention
 from torch.utils.checkpoint import checkpoint
 
-from relcf.models.attention import is_slow_fused, unfused
+from relcf.models.attention import is_slow_fused
 from relcf.models.config import PairHead
 from relcf.models.encoder import Stretch
+from relcf.models.hints import PairEmbeddings
 from relcf.models.marking import MarkedDocument
 
 # In training, smaller blocks take more memory in the end, because hundreds of them fragment the heap.
@@ -25,11 +26,6 @@ _PRODUCTS_AT_ONCE = 2**27
 _AXIAL_HEADS = 8
 # Most pairs have no relation, so the threshold starts this far above the other classes.
 _THRESHOLD_START = 8.0
-# Upper bounds of the buckets for distances in sentences and in tokens.
-_SENTENCE_GAPS = (0, 1, 2, 4)
-_TOKEN_GAPS = (-128, -64, -32, -16, -10, -6, 0, 5, 9, 15, 31, 63, 127)
-# Adam moves each weight at one pace, and one table row stands against a sum over the encoder's whole width.
-_TABLE_SCALE = 10
 
 
 class PairClassifier(nn.Module):
@@ -47,8 +43,9 @@ class PairClassifier(nn.Module):
         self.entity = nn.Linear(encoder_width, 2 * head.width)
         self.context = nn.Linear(encoder_width, 2 * head.width, bias=False)
         self.bilinear = nn.Linear(head.width * head.block_width, grid_width, bias=not head.axial_layers)
-        self.hints = PairEmbeddings(2 * head.width, n_types) if head.hints else None
+        self.hints = PairEmbeddings(2 * head.width, n_types, layout=head.layout_hints) if head.hints else None
         self.linear = nn.Linear(2 * head.width, grid_width, bias=False) if head.hints else None
+        self.chain = ChainLayer(grid_width, head.chain_width) if head.chain_width else None
         self.axial = nn.Sequential(*(AxialLayer(grid_width) for _ in range(head.axial_layers)))
         self.output = nn.Linear(grid_width, n_classes) if head.axial_layers else None
         if head.hints:
@@ -59,6 +56,8 @@ class PairClassifier(nn.Module):
         if not document.mention_counts:
             return states.new_zeros(0, 0, self.n_classes)
         grid = self._grid(document, states, attention)
+        if self.chain:
+            grid = self.chain(grid)
         return self.output(self._refined(grid)) if self.output else grid
 
     def _grid(self, document: MarkedDocument, states: Tensor, attention: Sequence[Stretch]) -> Tensor:
@@ -67,7 +66,7 @@ class PairClassifier(nn.Module):
         entities = torch.stack([own.logsumexp(0) for own in mentions.split(counts)])
         subjects, objects = self.entity(entities).chunk(2, -1)
         attention = [_by_entity(stretch, counts) for stretch in attention if len(stretch.rows)]
-        buckets = _pair_buckets(document).to(states.device) if self.hints else states.new_empty(n, n, 0)
+        buckets = self.hints.buckets(document).to(states.device) if self.hints else states.new_empty(n, n, 0)
 
         def block(own_subjects: Tensor, own_rows: Tensor, own_buckets: Tensor) -> Tensor:
             roles = torch.cat(torch.broadcast_tensors(own_subjects[:, None], objects[None]), -1)
@@ -156,9 +155,11 @@ class _RowAttention(nn.Module):
 
     def forward(self, grid: Tensor, cells: slice = slice(None)) -> Tensor:
         """What those `cells` of each row gather from the whole row."""
-        query, key, value = self.qkv(grid).unflatten(-1, (3, _AXIAL_HEADS, -1)).permute(2, 0, 3, 1, 4)
-        attend = unfused if is_slow_fused(query) else scaled_dot_product_attention
-        return self.output(attend(query[:, :, cells], key, value).transpose(1, 2).flatten(2))
+        mapped = self.qkv(grid).float() if is_slow_fused(grid) else self.qkv(grid)
+        query, key, value = mapped.unflatten(-1, (3, _AXIAL_HEADS, -1)).permute(2, 0, 3, 1, 4)
+        with torch.autocast("cpu", enabled=False):
+            gathered = scaled_dot_product_attention(query[:, :, cells], key, value)
+        return self.output(gathered.transpose(1, 2).flatten(2))
 
 
 class AxialLayer(nn.Module):
@@ -183,37 +184,39 @@ class AxialLayer(nn.Module):
         return _in_blocks(block, grid[strip], from_columns, spare=from_columns)
 
 
-class PairEmbeddings(nn.Module):
-    """Embeddings of a pair's types and distances, which a small encoder learns slowly. Neither paper has them."""
+class ChainLayer(nn.Module):
+    """Lets the pair (h, t) read its reverse, and each path from h through a third entity to t.
 
-    def __init__(self, width: int, n_types: int) -> None:
+    Axial attention sees the pairs (h, k) and (k, t), but cannot match them by k. This sums a(h, k) b(k, t) over k, as
+    AlphaFold's triangular update does (Jumper et al., 2021).
+    """
+
+    def __init__(self, width: int, channels: int) -> None:
         super().__init__()
-        sizes = (n_types + 1, n_types + 1, len(_SENTENCE_GAPS) + 1, len(_TOKEN_GAPS) + 1)
-        self.tables = nn.ParameterList(nn.Parameter(torch.zeros(size, width)) for size in sizes)
+        self.norm = nn.LayerNorm(width)
+        self.steps = nn.Linear(2 * width, 4 * channels)
+        self.paths = nn.Sequential(nn.LayerNorm(channels), nn.Linear(channels, width))
+        self.reverse = nn.Linear(width, width, bias=False)
 
-    def forward(self, buckets: Tensor) -> Tensor:
-        # One matrix product is several times faster than four look-ups and their gradients.
-        chosen = [one_hot(ids, len(table)) for ids, table in zip(buckets.unbind(-1), self.tables, strict=True)]
-        tables = _TABLE_SCALE * torch.cat(list(self.tables))
-        return torch.cat(chosen, -1).to(tables) @ tables
+    def forward(self, grid: Tensor) -> Tensor:
+        def block(pairs: Tensor, reverses: Tensor, paths: Tensor) -> Tensor:
+            return pairs + self.paths(paths) + self.reverse(self.norm(reverses))
 
+        return _in_blocks(block, grid, grid.transpose(0, 1), self._summed_paths(grid))
 
-def _pair_buckets(document: MarkedDocument) -> Tensor:
-    """(entities, entities, 4): both types, and the distance between the nearest mentions in sentences and tokens."""
+    def _summed_paths(self, grid: Tensor) -> Tensor:
+        def block(pairs: Tensor, reverses: Tensor) -> Tensor:
+            return glu(self.steps(torch.cat([self.norm(pairs), self.norm(reverses)], -1)))
 
-    def least(places: Tensor, distance: Callable[[Tensor], Tensor]) -> Tensor:
-        counts = document.mention_counts
-        gaps = torch.stack([distance(places - own[:, None]).amin(0) for own in places.split(counts)])
-        return torch.stack([own.amin(1) for own in gaps.split(counts, 1)], 1)
-
-    sentences = least(document.marker_sentences, torch.abs)
-    # The lowest bit carries the direction through the minimum.
-    nearest = least(document.markers, lambda gaps: 2 * gaps.abs() + (gaps < 0))
-    by_sentences = torch.bucketize(sentences, torch.tensor(_SENTENCE_GAPS))
-    by_tokens = torch.bucketize(nearest // 2 * (1 - 2 * (nearest % 2)), torch.tensor(_TOKEN_GAPS))
-    return torch.stack(torch.broadcast_tensors(document.types[:, None], document.types, by_sentences, by_tokens), -1)
+        steps = _in_blocks(block, grid, grid.transpose(0, 1)).permute(2, 0, 1).contiguous()
+        # A sum over many entities could overflow in half precision.
+        with torch.autocast(grid.device.type, enabled=False):
+            first, second = steps.float().chunk(2)
+            return (first @ second).permute(1, 2, 0)
 
 
+# In bfloat16 a CPU compiles a kernel for each new shape, and no two documents have the same.
+@torch.autocast("cpu", enabled=False)
 def _centred(document: MarkedDocument, states: Tensor) -> tuple[Tensor, Tensor]:
     """The tokens' states and each mention's mean state, normalised and without the document's mean.
 

@@ -26,7 +26,6 @@ logger = get_logger(__name__)
 
 _STATE = "state.json"
 _OURS = r"(state\.json|(weights|adam)-\d+\.safetensors)"
-_ADAM = ("step", "exp_avg", "exp_avg_sq")
 
 
 class Progress(BaseModel):
@@ -85,10 +84,9 @@ class Checkpoints:
             write_whole(self.folder / _STATE, Progress(plan=progress.plan).model_dump_json(indent=2))
         weights, earlier = _trainable(model), self._read_progress()
         adam = {
-            f"{name}/{part}": optimizer.state[weight][part]
+            f"{name}/{part}": tensor
             for name, weight in weights.items()
-            if optimizer.state.get(weight)
-            for part in _ADAM
+            for part, tensor in optimizer.state.get(weight, {}).items()
         }
         for kind, tensors in (("weights", weights), ("adam", adam)):
             write_whole(self.folder / _file(kind, progress.step), save(tensors))
@@ -111,10 +109,10 @@ class Checkpoints:
             weight.copy_(saved[name])
 
     def load_optimizer(self, step: int, model: nn.Module, optimizer: torch.optim.Optimizer) -> None:
-        saved = self._read(_file("adam", step))
-        for name, weight in _trainable(model).items():
-            if f"{name}/step" in saved:
-                optimizer.state[weight] = {part: saved[f"{name}/{part}"].to(weight.device, copy=True) for part in _ADAM}
+        weights = _trainable(model)
+        for key, tensor in self._read(_file("adam", step)).items():
+            name, part = key.rsplit("/", 1)
+            optimizer.state[weights[name]][part] = tensor.to(weights[name].device, copy=True)
 
     def _read(self, name: str) -> dict[str, Tensor]:
         try:

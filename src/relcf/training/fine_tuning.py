@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -32,9 +33,9 @@ from relcf.training.hardware import (
     free_bytes,
     has_bfloat16,
 )
-from relcf.training.paired import mark_twins
+from relcf.training.paired import Twins, choose_margin
 from relcf.training.recipes import RecipeName, TrainingSettings, resolve
-from relcf.training.runs import METRICS, Plan, Run, Training
+from relcf.training.runs import FORMAT_VERSION, METRICS, Plan, Run, Training
 from relcf.training.splits import Splits, choose_splits
 from relcf.training.trainer import Schedule, Trainer
 from relcf.training.untrained import choose_model, untrained
@@ -99,8 +100,9 @@ def train(
     _check_options(limit, save_every, validation_share, agreement, paired=paired)
     folder = Path(output_dir)
     checkpoints = Checkpoints(folder / "checkpoint")
+    earlier = _earlier_plan(folder, checkpoints) if resume else None
     if mixed_precision is None:
-        mixed_precision = _choose_precision(_earlier_plan(folder, checkpoints) if resume else None)
+        mixed_precision = _choose_precision(earlier)
     accelerator = start_accelerator(mixed_precision, log_with, logs=folder / "logs")
     recipe = _choose_recipe(recipe, accelerator)
     _require_free(folder, checkpoints, resume=resume)
@@ -111,11 +113,14 @@ def train(
     if data.sample:
         logger.warning(f"{data.name} was built from the model-written sample, so this run's figures mean little.")
     model = choose_model(model, data.task, data.name)
-    settings = resolve(recipe, model, mixed=data.config == "mixed", paired=paired, overrides=overrides)
     names = (train_split, validation_split, test_split)
     splits = choose_splits(
         data, *names, limit=limit, paired=paired, negative=negative_label, validation_share=validation_share
     )
+    if earlier and earlier.format_version < FORMAT_VERSION:
+        overrides = _as_it_began(earlier, overrides, is_stopped=checkpoints.exist())
+    rows = len(splits.train.records)
+    settings = resolve(recipe, model, mixed=data.config == "mixed", paired=paired, rows=rows, overrides=overrides)
 
     torch.manual_seed(seed)
     with accelerator.local_main_process_first():
@@ -129,7 +134,6 @@ def train(
         train=DataId.of(splits.train),
         validation=DataId.of(splits.validation) if splits.validation else None,
         counterfactuals=tuple(DataId.of(variant.split) for variant in splits.variants),
-        supported=tuple(filter(None, (variant.split.supported_sha256 for variant in splits.variants))),
         negative_label=splits.classes.negative,
         processes=accelerator.num_processes,
         mixed_precision=accelerator.mixed_precision,
@@ -147,7 +151,7 @@ def train(
             logger.info(f"{folder} has no checkpoint, so training starts from the beginning.")
         network = untrained(model, settings, splits.classes, *pretrained, sample=splits.train.source.sample)
         examples = network.mark(splits.train.records, name=str(splits.train))
-        twins = mark_twins(network, splits.variants, examples)
+        twins = Twins(network, splits.variants, splits.train.records, examples, invented_share=settings.invented_share)
         trainer = Trainer(accelerator, network, examples, twins, checkpoints.resume(plan), checkpoints)
         _announce(plan, accelerator)
         if gradient_checkpointing:
@@ -192,7 +196,7 @@ def _fit_and_score(trainer: Trainer, splits: Splits, folder: Path, *, save_every
             score_predictions(splits.validation, predicted, negative=splits.classes.negative).f1
             for predicted in answers
         ]
-        return max(zip(f1s, margins, strict=True))
+        return choose_margin(f1s, margins, paired=bool(progress.plan.counterfactuals))
 
     with keeping_frozen_outputs(progress.plan.settings.constant_share):
         chosen_step = trainer.fit(validate if splits.validation else None, save_every=save_every)
@@ -267,6 +271,14 @@ def _alone_in(folder: Path, accelerator: Accelerator) -> Iterator[None]:
 
 def _earlier_plan(folder: Path, checkpoints: Checkpoints) -> Plan | None:
     return Run.read(folder).training if (folder / METRICS).exists() else checkpoints.plan()
+
+
+def _as_it_began(earlier: Plan, overrides: dict[str, Any], *, is_stopped: bool) -> dict[str, Any]:
+    """The recipes have changed since a run of an earlier format began, so it keeps what no option overrides."""
+    if is_stopped and earlier.counterfactuals and earlier.model != "r-bert":
+        logger.warning("This run began by leaving unsupported labels out. Its remaining steps train on them too.")
+    given = {name: value for name, value in overrides.items() if value is not None}
+    return earlier.settings.model_dump(exclude={"encoder"}) | given
 
 
 def _choose_precision(earlier: Plan | None) -> str:

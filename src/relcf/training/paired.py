@@ -1,28 +1,30 @@
 """Paired training: a row and its counterfactual in one step, with a penalty where their predictions differ."""
 
+import random
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from relcf._support.spool import Lazy, by_position, joined
+from relcf._support.spool import by_position, joined
 from relcf.dataset.loading import Data, Split
 from relcf.dataset.pairing import counterfactual_rows, entity_maps
 from relcf.errors import RelcfError, get_logger
 from relcf.models import RelationModel
 from relcf.models.losses import disagreement
 from relcf.models.marking import MarkedDocument, MarkedSentence
-from relcf.records import Document
+from relcf.records import Document, Record
+from relcf.training.invented import with_invented_names
 
 logger = get_logger(__name__)
 
 # Below the threshold, so that relations which only just miss it must agree too.
 _MARGIN = -1.5
+_F1_TO_SPARE = 0.005
 _VARIANT = re.compile(r"train(_v\d+)?")
 
 
@@ -34,13 +36,11 @@ class DocumentTwin(NamedTuple):
     theirs: Tensor
 
     def disagreement(self, original: Tensor, logits: Tensor) -> Tensor:
-        """Summed over the pairs of entities that both documents have, but for the triples that are left out."""
+        """Summed over the pairs of entities that both documents have."""
         ours, theirs = self.ours.to(logits.device), self.theirs.to(logits.device)
         distinct = theirs[:, None] != theirs
         before, after = original[ours[:, None], ours][distinct], logits[theirs[:, None], theirs][distinct]
-        counted = torch.ones_like(logits, dtype=torch.bool)
-        counted[self.example.left_out.to(logits.device).unbind(-1)] = False
-        return (disagreement(before, after, margin=_MARGIN) * counted[theirs[:, None], theirs][distinct][:, 1:]).sum()
+        return disagreement(before, after, margin=_MARGIN).sum()
 
 
 class SentenceTwin(NamedTuple):
@@ -91,14 +91,50 @@ def choose_variants(data: Data, factual: Split, *, limited: bool) -> list[Varian
     return variants
 
 
-def mark_twins(
-    model: RelationModel[Any], variants: Sequence[Variant], originals: Sequence[Any]
-) -> Sequence[Sequence[Twin]]:
-    """For each marked original, its counterfactuals."""
-    twins, positions = joined(_twins(model, variant, originals) for variant in variants), defaultdict(list)
-    for at, row in enumerate(original for variant in variants for original in variant.originals):
-        positions[row].append(at)
-    return Lazy(lambda row: Lazy(twins.__getitem__, positions[row]), range(len(originals)))
+class Twins:
+    """The counterfactual that each training row meets in each epoch.
+
+    It is the row's next variant or, with the probability `invented_share`, the row under names that are invented
+    then. As with stored variants, a run's seed does not change them.
+    """
+
+    def __init__(
+        self,
+        model: RelationModel[Any],
+        variants: Sequence[Variant],
+        records: Sequence[Record],
+        examples: Sequence[Any],
+        *,
+        invented_share: float,
+    ) -> None:
+        self._model = model
+        self._records = records
+        self._invented_share = invented_share
+        self._stored = joined(_twins(model, variant, examples) for variant in variants)
+        self._positions = defaultdict(list)
+        for at, row in enumerate(original for variant in variants for original in variant.originals):
+            self._positions[row].append(at)
+
+    def of(self, row: int, epoch: int) -> Twin | None:
+        if random.Random(f"invented {row} {epoch}").random() < self._invented_share:
+            record = self._records[row]
+            if isinstance(record, Document) and (renamed := with_invented_names(record, seed=epoch)):
+                entities = torch.arange(len(renamed.entities))
+                return DocumentTwin(self._model.mark([renamed], name=renamed.title)[0], entities, entities)
+        positions = self._positions.get(row)
+        return self._stored[positions[epoch % len(positions)]] if positions else None
+
+
+def choose_margin(f1s: Sequence[float], margins: Sequence[float], *, paired: bool) -> tuple[float, float]:
+    """The best F1 on validation, and its margin.
+
+    F1 is flat near its peak, and consistency rises as the margin falls. So a paired run takes the lowest margin that
+    costs little F1.
+    """
+    tried = list(zip(f1s, margins, strict=True))
+    if not paired:
+        return max(tried)
+    return min((one for one in tried if one[0] >= max(f1s) - _F1_TO_SPARE), key=lambda one: one[1])
 
 
 def _twins(model: RelationModel[Any], variant: Variant, originals: Sequence[Any]) -> Sequence[Twin]:
@@ -111,19 +147,8 @@ def _twins(model: RelationModel[Any], variant: Variant, originals: Sequence[Any]
             if example.label is None:
                 raise RelcfError(f"{split} has the label {record.relation!r}, which the training split never has.")
             return SentenceTwin(example, originals[variant.originals[at]].label)
-        if (supported := split.supported[at]) is not None:
-            example = _only_supported(example, record, supported, model.config.labels)
         targets = torch.tensor(variant.entity_maps[at])
         kept = (targets >= 0).nonzero()[:, 0]
         return DocumentTwin(example, kept, targets[kept])
 
     return by_position(twin, examples)
-
-
-def _only_supported(
-    example: MarkedDocument, document: Document, supported: Sequence[bool], labels: Sequence[str]
-) -> MarkedDocument:
-    """A label that rests on the old names is neither true nor false of a counterfactual, so it is left out."""
-    stated = {(t.head, t.tail, t.relation) for t in compress(document.triples or (), supported)}
-    kept = torch.tensor([(h, t, labels[r - 1]) in stated for h, t, r in example.triples.tolist()], dtype=torch.bool)
-    return replace(example, triples=example.triples[kept], left_out=example.triples[~kept])

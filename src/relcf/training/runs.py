@@ -16,15 +16,12 @@ from relcf.scoring.results import FORMAT_VERSION as SCORES_VERSION
 from relcf.scoring.results import DataId, Scores
 from relcf.training.recipes import RecipeName, TrainingSettings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METRICS = "metrics.json"
 
 
 class Plan(BaseModel, frozen=True):
-    """Everything that decides a run's weights. A run resumes only under the same plan.
-
-    `supported` has a hash of that column for each of `counterfactuals` that has it.
-    """
+    """Everything that decides a run's weights. A run resumes only under the same plan."""
 
     format_version: int = FORMAT_VERSION
     model: ModelName
@@ -35,7 +32,6 @@ class Plan(BaseModel, frozen=True):
     train: DataId
     validation: DataId | None
     counterfactuals: tuple[DataId, ...] = ()
-    supported: tuple[str, ...] = ()
     negative_label: str | None = None
     processes: int
     mixed_precision: str
@@ -66,13 +62,17 @@ class Epoch(BaseModel, frozen=True):
 
 
 class Training(Plan, frozen=True):
-    """The plan and how it went. The saved weights are those after `chosen_step` of `steps`."""
+    """The plan and how it went. The saved weights are those after `chosen_step` of `steps`.
+
+    Runs in format 2 left unsupported labels out of training, and `supported` has the hashes of their columns.
+    """
 
     device: str
     libraries: dict[str, str]
     steps: int
     chosen_step: int
     history: list[Epoch]
+    supported: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

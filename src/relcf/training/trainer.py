@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 import torch
 from accelerate import Accelerator
+from torch.nn import Linear, Parameter
 
 from relcf._support.progress import progress_bar
 from relcf.errors import RelcfError, get_logger
 from relcf.models import RelationModel
 from relcf.training.checkpoints import Checkpoints, Progress
-from relcf.training.paired import Twin
+from relcf.training.muon import Muon
+from relcf.training.paired import Twin, Twins
 from relcf.training.recipes import PAIRED_SHARE
 from relcf.training.runs import Epoch, Plan
 
@@ -24,7 +26,7 @@ logger = get_logger(__name__)
 _MAX_GRADIENT_NORM = 1.0
 _LOG_EVERY = 10
 
-# Gives the best validation F1, and the margin that gave it.
+# Gives the validation F1, and the margin that was chosen for it.
 Validate = Callable[[], tuple[float, float]]
 
 
@@ -89,14 +91,14 @@ class _Unit(NamedTuple):
 
 
 class Trainer:
-    """Trains `model` on marked `examples`, from wherever `progress` stands. An example's `twins` come in turn."""
+    """Trains `model` on marked `examples`, from wherever `progress` stands."""
 
     def __init__(
         self,
         accelerator: Accelerator,
         model: RelationModel[Any],
         examples: Sequence[Any],
-        twins: Sequence[Sequence[Twin]],
+        twins: Twins,
         progress: Progress,
         checkpoints: Checkpoints,
     ) -> None:
@@ -105,29 +107,33 @@ class Trainer:
         self.settings, self.schedule = progress.plan.settings, Schedule(progress.plan)
         # A step's loss does not depend on how it is divided, so this may be lowered to fit the memory.
         self.rows_at_once = self.settings.batch_size
-        self.adam = self._make_optimizer()
-        self.prepared, self.optimizer = accelerator.prepare(model, self.adam)
+        self.bare_optimizer = self._make_optimizer()
+        self.prepared, self.optimizer = accelerator.prepare(model, self.bare_optimizer)
         if progress.step:
             checkpoints.load_weights(progress.step, model)
-            checkpoints.load_optimizer(progress.step, model, self.adam)
+            checkpoints.load_optimizer(progress.step, model, self.bare_optimizer)
             if accelerator.scaler:
                 accelerator.scaler.load_state_dict(progress.loss_scaler)
 
     def _make_optimizer(self) -> torch.optim.Optimizer:
         settings = self.settings
-        groups: dict[float, list[torch.nn.Parameter]] = {}
-        for name, weight in self.model.to(self.accelerator.device).named_parameters():
+        self.model.to(self.accelerator.device)
+        linear = {layer.weight for layer in self.model.modules() if isinstance(layer, Linear)}
+        kinds: dict[tuple[float, bool], list[Parameter]] = {}
+        for name, weight in self.model.named_parameters():
             # KD-DocRE trains its axial layers at the encoder's rate.
-            slow = name.startswith(("encoder.", "head.axial."))
+            rate = settings.encoder_rate if name.startswith(("encoder.", "head.axial.")) else settings.head_rate
             if weight.requires_grad:
-                groups.setdefault(settings.encoder_rate if slow else settings.head_rate, []).append(weight)
-        return torch.optim.AdamW(
-            [{"params": weights, "lr": rate, "peak": rate} for rate, weights in groups.items()],
-            betas=(0.9, settings.adam_beta2),
-            eps=settings.adam_epsilon,
-            weight_decay=0,
-            fused=True,
-        )
+                kinds.setdefault((rate, settings.muon and weight in linear), []).append(weight)
+        groups = [
+            {"params": weights, "lr": rate, "peak": rate, "orthogonal": orthogonal}
+            for (rate, orthogonal), weights in kinds.items()
+        ]
+        betas = (0.9, settings.adam_beta2)
+        if not settings.muon:
+            return torch.optim.AdamW(groups, betas=betas, eps=settings.adam_epsilon, weight_decay=0, fused=True)
+        dtype = torch.bfloat16 if self.accelerator.mixed_precision == "bf16" else torch.float32
+        return Muon(groups, betas=betas, eps=settings.adam_epsilon, dtype=dtype)
 
     def fit(self, validate: Validate | None, *, save_every: int) -> int:
         """Leave the model with its best validated weights, or else its last ones, and return their step."""
@@ -179,18 +185,18 @@ class Trainer:
             )
 
         accelerator.clip_grad_norm_(model.parameters(), _MAX_GRADIENT_NORM)
-        for group in self.adam.param_groups:
+        for group in self.bare_optimizer.param_groups:
             group["lr"] = group["peak"] * self.schedule.rate_factor(step)
         self.optimizer.step()
         self.optimizer.zero_grad()
         return mean
 
     def _unit(self, row: int, step: int) -> _Unit:
-        twins, epoch = self.twins[row], step // self.schedule.steps_per_epoch
-        example, twin = self.examples[row], twins[epoch % len(twins)] if twins else None
+        epoch = step // self.schedule.steps_per_epoch
         if step >= self.schedule.single_steps:
-            return _Unit(example, twin)
-        return _Unit(twin.example if twin and (row + epoch) % 2 else example, None)
+            return _Unit(self.examples[row], self.twins.of(row, epoch))
+        twin = self.twins.of(row, epoch) if (row + epoch) % 2 else None
+        return _Unit(twin.example if twin else self.examples[row], None)
 
     def _loss(self, batch: Sequence[_Unit]) -> torch.Tensor:
         agreement, terms = self.settings.agreement or 0.0, []
@@ -225,4 +231,4 @@ class Trainer:
         if self.accelerator.scaler:
             self.progress.loss_scaler = self.accelerator.scaler.state_dict()
         if self.accelerator.is_main_process:
-            self.checkpoints.save(self.progress, self.model, self.adam)
+            self.checkpoints.save(self.progress, self.model, self.bare_optimizer)

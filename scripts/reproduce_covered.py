@@ -24,7 +24,7 @@ import relcf
 from relcf._support.files import write_whole
 from relcf.cli.console import run
 from relcf.dataset.loading import Split, load
-from relcf.dataset.pairing import AS_GIVEN, pair
+from relcf.dataset.pairing import AS_GIVEN, counterfactual_rows, pair
 from relcf.methods.covered.settings import PAPER_CONTEXT_WORDS, CoveredSettings
 from relcf.models import from_pretrained
 from relcf.models.layers import keeping_frozen_outputs
@@ -74,6 +74,7 @@ class Experiment:
     validation_share: float | None
     options: dict[str, Any]
     bfloat16_scores: bool
+    test_rows: int | None
 
     def settings(self, *, paired: bool = False) -> TrainingSettings:
         return resolve(self.recipe, "kd-docre", mixed=False, paired=paired, overrides=self.options)
@@ -92,7 +93,7 @@ class Experiment:
 
     def build(self, source: dict[str, Any]) -> None:
         flags = {"--validation-share": self.validation_share, "--bfloat16-scores": self.bfloat16_scores}
-        open_work(self.work, source | self.options | flags | {"recipe": self.recipe})
+        open_work(self.work, source | self.options | flags | {"recipe": self.recipe, "--test-rows": self.test_rows})
         ours, theirs = ("paper", "default") if self.recipe == "paper" else ("default", "paper")
         small = {} if self.recipe == "paper" else {"encoder": CoveredSettings().encoder, "precision": "auto"}
         builds: dict[Path, dict[str, Any]] = {
@@ -134,8 +135,9 @@ class Experiment:
 
     def _score(self, folder: Path) -> Figures:
         model, data = from_pretrained(folder).to(PartialState().device), load(self.data)
-        test, ours = data.split("test"), data.split("test_cf")
-        theirs, invented = (load(built).split("test_cf") for built in (self.other, self.invented))
+        test = data.split("test", limit=self.test_rows)
+        edited = (load(built).split("test_cf") for built in (self.data, self.other, self.invented))
+        ours, theirs, invented = (split.select(counterfactual_rows(test, split)) for split in edited)
         own = (model.config.margin,)
         with torch.autocast(PartialState().device.type, torch.bfloat16, enabled=self.bfloat16_scores):
             on_test, on_ours, on_theirs, on_invented = (
@@ -271,11 +273,12 @@ def main(
     freeze: float | None = None,
     epochs: int | None = None,
     bfloat16_scores: Annotated[bool, typer.Option(help="Faster, but `predict` may then differ by rounding.")] = False,
+    test_rows: Annotated[int | None, typer.Option(min=1, help="Score only the first so many.")] = None,
 ) -> None:
     if bool(train) != bool(test) or (validation and not train) or not set(method or ()) <= set(METHODS):
         raise typer.BadParameter(f"Give both --train and --test or neither, and a --method of {', '.join(METHODS)}.")
     options = {"encoder": encoder, "freeze": freeze, "epochs": epochs}
-    experiment = Experiment(work, recipe, validation_share, options, bfloat16_scores)
+    experiment = Experiment(work, recipe, validation_share, options, bfloat16_scores, test_rows)
     files = {"train": train, "validation": validation, "test": test}
     experiment.build(files if train else {"from_hub": "tonytan48/Re-DocRED"})
     # Every run has the same frozen layers, so they read each document once for all the runs and their scoring.

@@ -38,3 +38,12 @@ def test_a_corpus_that_is_large_enough_is_learnt_by_muon(train, documents, monke
     monkeypatch.setattr(recipes, "_MUON_FROM_ROWS", 7)
     run = train(documents, validation_split="train", epochs=20, eval_every=20, encoder_rate=1e-2, head_rate=1e-2)
     assert (run.training.settings.muon, run.training.steps, run.scores.f1) == (True, 40, 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [({}, 6), ({"batch_size": 2}, 6), ({"batch_size": 8}, 8), ({"batch_size": 32}, 32), ({"accumulation": 2}, 2)],
+)
+def test_a_given_batch_size_is_not_multiplied_by_the_recipes_accumulation(options, rows):
+    settings = recipes.resolve("small", "kd-docre", mixed=False, rows=200, overrides=options)
+    assert settings.muon and settings.batch_size * settings.accumulation == rows

@@ -93,7 +93,8 @@ _RECIPES: dict[tuple[RecipeName, ModelName], dict[str, Any]] = {
 }
 
 # One step of Muon costs more than a document, so it takes several. A smaller corpus would be left with too few steps.
-_MUON = {"muon": True, "accumulation": 6, "encoder_rate": 8e-4, "head_rate": 2.5e-3, "margins": _margins(-1.5)}
+_MUON = {"muon": True, "encoder_rate": 8e-4, "head_rate": 2.5e-3, "margins": _margins(-1.5)}
+_MUON_ROWS_PER_STEP = 6
 _MUON_FROM_ROWS = 200
 _AGREEMENT = 3.0
 _INVENTED_SHARE = 0.5
@@ -109,7 +110,8 @@ def resolve(
         raise RelcfError(f"There is no recipe {recipe!r}. {suggest(str(recipe), get_args(RecipeName))}")
     table = dict(_RECIPES[recipe, model])
     if (recipe, model) == ("small", "kd-docre") and rows >= _MUON_FROM_ROWS:
-        table |= _MUON
+        batch_size = max(1, overrides.get("batch_size") or 1)
+        table |= _MUON | {"accumulation": max(1, round(_MUON_ROWS_PER_STEP / batch_size))}
     if paired:
         table |= {"agreement": _AGREEMENT, "invented_share": 0 if model == "r-bert" else _INVENTED_SHARE}
         if recipe == "paper" or model == "r-bert":

@@ -192,7 +192,9 @@ def random_rows(control: SentenceMethod, splits: Splits[Sentence], count: int) -
 
 def _predictor(folder: Path) -> Callable[[Split], list[Any]]:
     """Scoring takes longer than such a short run, so it reads each sentence once, in bfloat16 where there is that."""
-    model, answers = from_pretrained(folder).to(device := PartialState().device), dict[str, Any]()
+    device = PartialState().device
+    model = from_pretrained(folder).to(device).requires_grad_(False)  # Only then are frozen layers' outputs kept.
+    answers: dict[str, Any] = {}
 
     def predict(split: Split) -> list[Any]:
         sentences = cast(Sequence[Sentence], split.records)
